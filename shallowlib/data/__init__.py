@@ -1,0 +1,1 @@
+"""Private: data sources, batched augmentation and the built-in shapes set."""

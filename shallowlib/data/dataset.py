@@ -1,0 +1,89 @@
+"""A data set in memory: checked, in canonical order, and known by its fingerprint."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..architectures import MAX_CLASSES
+
+# Recognised by content, whatever file they come from.
+KNOWN = {"cifar100": "df4a1f6d5fa6d191"}
+BUILT_IN = ("cifar100", "cifar10", "fashion-mnist", "shapes")
+
+
+class Split(NamedTuple):
+    images: np.ndarray  # (N, 32, 32, 3) uint8
+    labels: np.ndarray  # (N,) int64
+
+    def select(self, rows: np.ndarray) -> "Split":
+        return Split(self.images[rows], self.labels[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Training and test images, as ``load_dataset`` returns them.
+
+    Attributes:
+        name: ``cifar100``, another built-in name, or the name of the file or folder.
+        fingerprint: A hash of the pixels and labels that does not depend on their order.
+        train: ``images`` (N, 32, 32, 3) uint8 and ``labels`` (N,) int64, sorted by label.
+        test: The same for the test images.
+        class_names: One per label.
+    """
+
+    name: str
+    fingerprint: str
+    train: Split = field(repr=False)
+    test: Split = field(repr=False)
+    class_names: tuple[str, ...] = field(repr=False)
+
+
+def make_dataset(
+    name: str, train: Split, test: Split, class_names: Sequence[str] | None = None, *, built_in: bool = False
+) -> Dataset:
+    """Check the labels, sort the images and name the set. Only our own loaders may claim a built-in name."""
+    classes = count_classes(name, train.labels, test.labels)
+    names = tuple(map(str, range(classes) if class_names is None else class_names))
+    if len(names) != classes:
+        raise ValueError(
+            f"{name} has {len(names)} class names for {classes} labels; give one name per label."
+        )
+    train, test = _in_canonical_order(train), _in_canonical_order(test)
+    digest = hashlib.sha256()
+    for array in (*train, *test):
+        digest.update(array.data)
+    fingerprint = digest.hexdigest()[:16]
+    if not built_in and re.sub(r"\W", "", name.lower()) in {known.replace("-", "") for known in BUILT_IN}:
+        name = f"{name}-custom"
+    name = next((known for known, value in KNOWN.items() if value == fingerprint), name)
+    return Dataset(name, fingerprint, train, test, names)
+
+
+def count_classes(name: str, train_labels: np.ndarray, test_labels: np.ndarray) -> int:
+    """Return the number of classes, once the labels are 0, 1, 2, ... and each is in both splits."""
+    found = np.union1d(train_labels, test_labels)
+    if not 2 <= len(found) <= MAX_CLASSES:
+        raise ValueError(f"{name} has {len(found):,} classes; use a set with 2 to {MAX_CLASSES:,}.")
+    if len(gaps := np.setdiff1d(np.arange(len(found)), found)):
+        raise ValueError(
+            f"The labels of {name} run from {found[0]} to {found[-1]} and skip {gaps[0]}; "
+            "number the classes 0, 1, 2, ... without gaps."
+        )
+    for split, labels in (("training", train_labels), ("test", test_labels)):
+        if len(missing := np.setdiff1d(found, labels)):
+            raise ValueError(
+                f"{name} has no {split} image with label {missing[0]}; add one, or drop that class."
+            )
+    return len(found)
+
+
+def _in_canonical_order(split: Split) -> Split:
+    """Sort by label, then by pixels, so that two copies of a set train alike."""
+    pixels = np.ascontiguousarray(split.images).reshape(len(split.images), -1)
+    order = np.argsort(pixels.view(f"S{pixels.shape[1]}").ravel(), kind="stable")
+    order = order[np.argsort(split.labels[order], kind="stable")]
+    return Split(pixels[order].reshape(split.images.shape), split.labels[order].astype("<i8"))

@@ -1,0 +1,1 @@
+"""Private: field matrices, their clusters, and statistics over a layer."""

@@ -1,0 +1,87 @@
+"""One filter's clusters, noise and negative elements (sections 4.9 and 4.10)."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .. import _checks as check
+from .fields import as_array
+
+THRESHOLD = 0.3
+# What an element of a clipped matrix is; the paper paints them green, black, yellow and white.
+NEGATIVE, QUIET, NOISE, CLUSTER = -1, 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """What ``find_clusters`` finds in one matrix.
+
+    Attributes:
+        clusters: Lists of labels, in the order found.
+        noise: The number of elements at or above the threshold and outside the clusters.
+        negatives: The number of elements at or below minus the threshold.
+        clipped: (classes, classes) of 1, 0 and -1.
+    """
+
+    clusters: list[list[int]]
+    noise: int
+    negatives: int
+    clipped: np.ndarray = field(repr=False)
+
+    @property
+    def order(self) -> list[int]:
+        """The permutation of the labels that puts the clusters first, as diagonal blocks."""
+        first = self._members
+        return first + sorted(set(range(len(self.clipped))) - set(first))
+
+    @property
+    def _members(self) -> list[int]:
+        return [label for cluster in self.clusters for label in cluster]
+
+
+def find_clusters(matrix: Any, threshold: float = THRESHOLD) -> Clustering:
+    """Clip a normalised field matrix and find its clusters, greedily and in label order.
+
+    A label j whose diagonal element is set joins a cluster if (i, j) and (j, i) are set for every member i.
+
+    Args:
+        matrix: (classes, classes), with 1 as its largest element or all zeros.
+        threshold: Above 0 and at most 1.
+
+    >>> find_clusters([[1.0, 0.5, 0.0], [0.4, 0.9, -0.6], [0.7, 0.0, 0.1]])
+    Clustering(clusters=[[0, 1]], noise=1, negatives=1)
+    """
+    threshold = check.threshold(threshold)
+    matrix = as_array(matrix)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
+        raise ValueError(
+            f"The matrix has shape {matrix.shape}; pass one filter's square matrix, such as fields[0]."
+        )
+    if not np.isfinite(matrix).all():
+        raise ValueError("The matrix holds NaN or infinity; pass finite numbers.")
+    if matrix.max() > 1 + 1e-6:
+        raise ValueError(f"The matrix's largest element is {matrix.max():g}; divide the matrix by it first.")
+
+    above, below = matrix >= threshold, matrix <= -threshold
+    mutual = above & above.T
+    free = above.diagonal().copy()
+    clusters = []
+    while free.any():
+        cluster, candidates = [], free.copy()
+        while candidates.any():
+            label = int(candidates.argmax())
+            cluster.append(label)
+            candidates &= mutual[label]
+            candidates[label] = free[label] = False
+        clusters.append(cluster)
+    noise = np.count_nonzero(above) - sum(len(cluster) ** 2 for cluster in clusters)
+    return Clustering(clusters, int(noise), int(np.count_nonzero(below)), above.astype(np.int8) - below)
+
+
+def element_kinds(found: Clustering) -> np.ndarray:
+    """(classes, classes) of NEGATIVE, QUIET, NOISE and CLUSTER, in label order."""
+    kinds = found.clipped.copy()
+    for cluster in found.clusters:
+        kinds[np.ix_(cluster, cluster)] = CLUSTER
+    return kinds

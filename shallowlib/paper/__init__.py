@@ -1,0 +1,1 @@
+"""Private: the published values, the fits and the claims."""

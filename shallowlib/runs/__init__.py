@@ -1,0 +1,1 @@
+"""Private: run records, and the ways to make, find and check them."""

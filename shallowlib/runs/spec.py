@@ -1,0 +1,78 @@
+"""Which run is meant: the request, and with a data set its identity and its folder's name."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .. import _checks as check
+from ..architectures import TITLES
+from ..training.recipes import Recipe, check_overrides, make_recipe
+
+# Raise this when a change alters what training computes: older runs are then no longer taken for current ones.
+REVISION = 1
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A checked request for a run. Make one with ``Spec.of``."""
+
+    arch: str
+    d: int
+    seed: int
+    schedule: str
+    changes: tuple[tuple[str, Any], ...]
+
+    @classmethod
+    def of(cls, arch: str, d: int, seed: int = 0, schedule: str = "short", **overrides: Any) -> "Spec":
+        """Check the request, and drop the overrides that change nothing, so that one run has one name.
+
+        >>> Spec.of("lenet3", 6, epochs=24, lr=0.1, output_bias=False).variant
+        'lr=0.1'
+        """
+        recipe = make_recipe(arch, d, schedule, **overrides)
+        changes = check_overrides(overrides)
+        for key in list(changes):
+            rest = {other: value for other, value in changes.items() if other != key}
+            # Without `untrained`, LeNet-3 would refuse its probe's epochs.
+            if (key, changes[key]) != ("untrained", True) and make_recipe(
+                arch, d, schedule, **rest
+            ) == recipe:
+                changes = rest
+        return cls(arch, int(d), check.whole("seed", seed, 0, 2**32 - 1), schedule, tuple(changes.items()))
+
+    @property
+    def recipe(self) -> Recipe:
+        return make_recipe(self.arch, self.d, self.schedule, **dict(self.changes))
+
+    @property
+    def variant(self) -> str:
+        return ",".join(key if value is True else f"{key}={value}" for key, value in self.changes)
+
+    @property
+    def prefix(self) -> str:
+        return f"{self.arch}-d{self.d}-seed{self.seed}-{self.schedule}"
+
+    def identity(self, fingerprint: str) -> dict[str, Any]:
+        return {
+            "arch": self.arch,
+            "d": self.d,
+            "seed": self.seed,
+            "schedule": self.schedule,
+            "overrides": dict(self.changes),
+            "fingerprint": fingerprint,
+            "revision": REVISION,
+        }
+
+    def digest(self, fingerprint: str) -> str:
+        return hashlib.sha256(json.dumps(self.identity(fingerprint), sort_keys=True).encode()).hexdigest()[:8]
+
+    def folder_name(self, dataset: str, fingerprint: str) -> str:
+        """Readable, safe on any file system, and unique through the digest at its end."""
+        words = re.sub(r"[^a-z0-9._]+", "-", f"{dataset[:30]} {self.variant.replace('=', '')[:60]}".lower())
+        return "-".join(filter(None, [self.prefix, words.strip("-"), self.digest(fingerprint)]))
+
+    def __str__(self) -> str:
+        parts = [f"{TITLES[self.arch]} d = {self.d}", f"seed {self.seed}", self.schedule, self.variant]
+        return ", ".join(filter(None, parts))

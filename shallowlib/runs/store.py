@@ -1,0 +1,133 @@
+"""Finding runs: the user's, and the ones published with the library."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._files import StrPath, project_root
+from .record import RECORD, Run, read_record
+from .spec import REVISION, Spec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = (
+    "id arch d seed schedule dataset variant epochs status error validation_error network_error filters dead "
+    "noise noise_std noise_with_cluster clusters cluster_size negatives negatives_in_cluster_rows parameters "
+    "classes fingerprint revision"
+).split()
+
+
+class RunFailed(ValueError):
+    def __init__(self, run: Run):
+        super().__init__(
+            f"The run {run.summary['id']} is stored as failed because {run.record.get('failure')}; "
+            "lower the learning rate with --lr, or pass --retry to train it again."
+        )
+
+
+def user_folder(runs: StrPath | None = None) -> Path:
+    return Path(runs or os.environ.get("SHALLOWLIB_RUNS") or "runs").expanduser().absolute()
+
+
+def published_folder() -> Path:
+    return project_root() / "results" / "runs"
+
+
+def read_runs(runs: StrPath | None = None) -> list[Run]:
+    """Every finished or failed run in the folder ``runs``, or with None the published ones."""
+    return [read_record(folder, _origin(folder.parent)) for folder in record_folders(runs)]
+
+
+def record_folders(runs: StrPath | None = None) -> list[Path]:
+    folder = published_folder() if runs is None else user_folder(runs)
+    if runs is not None and not folder.is_dir():
+        raise FileNotFoundError(
+            f"There is no folder {folder}; give the one that `shallowlib train` wrote to."
+        )
+    return sorted(path.parent for path in folder.glob(f"*/{RECORD}"))
+
+
+def run_folder(root: Path, spec: Spec, dataset: str, fingerprint: str) -> Path:
+    """Where a run is or will be. A renamed data file does not make it another run."""
+    existing = sorted(root.glob(f"{spec.prefix}-*{spec.digest(fingerprint)}"))
+    return existing[0] if existing else root / spec.folder_name(dataset, fingerprint)
+
+
+def load_run(
+    arch: str,
+    d: int,
+    *,
+    seed: int = 0,
+    schedule: str = "short",
+    dataset: str = "cifar100",
+    runs: StrPath | None = None,
+    **overrides: Any,
+) -> Run:
+    """Return a finished run, yours if you have it and otherwise the published one. Never trains.
+
+    Args:
+        arch: ``"lenet3"``, ``"vgg5"`` or ``"vgg16"``.
+        d: The width.
+        seed: The run's seed.
+        schedule: ``"paper"``, ``"short"`` or ``"smoke"``.
+        dataset: The name or the fingerprint of the data set.
+        runs: Your runs folder; by default ``SHALLOWLIB_RUNS``, else ``./runs``.
+        **overrides: As for ``train``. With none, only the unchanged recipe matches.
+
+    Raises:
+        LookupError: There is no such run.
+    """
+    spec = Spec.of(arch, d, seed, schedule, **overrides)
+    for root in (user_folder(runs), published_folder()):
+        found = {
+            run.summary["fingerprint"]: run
+            for path in sorted(root.glob(f"{spec.prefix}-*/{RECORD}"))
+            if dataset
+            in (
+                (run := read_record(path.parent, _origin(root))).summary["dataset"],
+                run.summary["fingerprint"],
+            )
+            and run.record["identity"] == spec.identity(run.summary["fingerprint"])
+        }
+        if len(found) > 1:
+            raise ValueError(
+                f"{root} has this run on {len(found)} different data sets called {dataset}; "
+                f"pass one of their fingerprints as dataset: {', '.join(found)}."
+            )
+        for run in found.values():
+            if run._failed:
+                raise RunFailed(run)
+            return run
+    raise LookupError(
+        f"There is no finished run of {spec} on {dataset}, in {user_folder(runs)} or published; "
+        f"train it with `shallowlib train {arch} --d {d} --seed {seed} --schedule {schedule}`"
+        f"{' and its options' if spec.changes or dataset != 'cifar100' else ''}."
+    )
+
+
+def load_results(runs: StrPath | None = None) -> "pd.DataFrame":
+    """Return the summaries of the runs in a folder, a row per run; with None, of the published runs.
+
+    Unfinished runs are skipped. A failed run has the status ``"failed"`` and no numbers.
+    """
+    return summaries(read_runs(runs))
+
+
+def summaries(runs: Iterable[Run]) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame([run.summary for run in runs], columns=COLUMNS)
+    measured = COLUMNS[COLUMNS.index("error") : COLUMNS.index("classes")]
+    table[measured] = table[measured].astype(float)
+    return table.sort_values(["dataset", "variant", "arch", "schedule", "d", "seed"], ignore_index=True)
+
+
+def usable(runs: Iterable[Run]) -> list[Run]:
+    """The runs that may enter a mean: finished, and trained by the current revision."""
+    return [run for run in runs if not run._failed and run.summary["revision"] == REVISION]
+
+
+def _origin(root: Path) -> str:
+    return "published" if root.resolve() == published_folder() else "user"

@@ -1,0 +1,188 @@
+"""Train one run into its folder, or resume it, or return it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from .. import _checks as check
+from .._files import StrPath, writable_folder
+from ..architectures import TITLES, blocks
+from ..data.dataset import Dataset
+from ..data.sources import Source, load_dataset
+from ..models import HIDDEN_UNITS
+from ..training.checkpoint import Checkpoint
+from ..training.hardware import Hardware, choose_hardware
+from ..training.loop import Diverged, Trainer, Watcher
+from ..training.recipes import BATCH_SIZE
+from .compose import describe_run, measure_run
+from .provenance import provenance
+from .record import CHECKPOINT, RECORD, Run, read_record, write_record
+from .spec import Spec
+from .splits import split_for_run
+from .store import RunFailed, published_folder, run_folder, user_folder
+
+
+def train(
+    arch: str,
+    d: int,
+    *,
+    seed: int = 0,
+    schedule: str = "short",
+    data: Source = None,
+    runs: StrPath | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    retry: bool = False,
+    progress: bool = True,
+    **overrides: Any,
+) -> Run:
+    """Train a network and measure its filters. Resumes an interrupted run, and returns a finished one at once.
+
+    Args:
+        arch: ``"lenet3"``, ``"vgg5"`` or ``"vgg16"``.
+        d: The width, which is the number of filters in the first layer.
+        seed: Decides the initial weights, the batches and the augmentation.
+        schedule: ``"paper"``, ``"short"`` (a tenth of the epochs) or ``"smoke"`` (one epoch).
+        data: Anything that ``load_dataset`` takes or returns.
+        runs: The folder to write to; by default ``SHALLOWLIB_RUNS``, else ``./runs``.
+        device: ``"auto"``, ``"cpu"``, ``"cuda"``, ``"cuda:1"`` or ``"mps"``.
+        threads: CPU threads; by default PyTorch's choice.
+        retry: Train a run again that is stored as failed.
+        progress: Show a progress bar and notes on standard error.
+        **overrides: Changes to the recipe: ``epochs``, ``lr``, ``momentum``, ``weight_decay``,
+            ``probe_epochs``, ``output_bias``, ``validation``, ``classes``, ``untrained``, ``precision``.
+
+    Returns:
+        Your run, never a published one.
+    """
+    spec = Spec.of(arch, d, seed, schedule, **overrides)
+    hardware = choose_hardware(device, spec.recipe.precision, threads)
+    check_memory(spec, hardware)
+    dataset = load_dataset(data)
+    with _progress_bar(spec, progress) as watcher:
+        return train_spec(spec, dataset, user_folder(runs), hardware, watcher, retry=retry)
+
+
+def train_spec(
+    spec: Spec, data: Dataset, root: Path, hardware: Hardware, watcher: Watcher, *, retry: bool = False
+) -> Run:
+    if root.resolve() == published_folder():
+        raise ValueError(
+            f"{root} holds the published runs; train into another folder and use `shallowlib publish`."
+        )
+    folder = run_folder(root, spec, data.name, data.fingerprint)
+    if run := _stored(folder, retry):
+        return run
+    splits = split_for_run(data, spec.recipe, spec.seed)
+    check_memory(spec, hardware, len(splits.class_names))
+    writable_folder(root, "--runs")
+    with _locked(writable_folder(folder, "--runs")), hardware.tuned():
+        if run := _stored(folder, retry):  # whoever held the lock has finished it
+            return run
+        (folder / RECORD).unlink(missing_ok=True)  # a failure, on retry
+        trainer = Trainer(spec.arch, spec.d, len(splits.class_names), spec.seed, spec.recipe, hardware)
+        checkpoint = Checkpoint(folder / CHECKPOINT)
+        try:
+            sitting = provenance() | hardware.describe()
+            trainer.fit(splits.train, splits.validation or splits.test, checkpoint, watcher, sitting)
+            watcher.report(1, "measuring")
+            record = describe_run(folder.name, spec, data, splits, trainer)
+            files = measure_run(record, splits, trainer)
+        except Diverged as error:
+            record, files = (
+                describe_run(folder.name, spec, data, splits, trainer) | {"failure": str(error)},
+                {},
+            )
+        except torch.OutOfMemoryError as error:
+            raise ValueError(
+                f"{spec} ran out of device memory; choose a smaller d or fewer --jobs."
+            ) from error
+        write_record(folder, record, files)
+        checkpoint.path.unlink(missing_ok=True)
+    return _finished(read_record(folder, "user"))
+
+
+def memory_needed(spec: Spec, classes: int = 100) -> int:
+    """A generous estimate in bytes, apart from the data and PyTorch itself."""
+    layers, recipe = blocks(spec.arch, spec.d), spec.recipe
+    read = sum(layers[layer - 1].outputs for layer in {*recipe.probed_layers, len(layers)})
+    head = 0 if recipe.slim_head else HIDDEN_UNITS * (HIDDEN_UNITS + layers[-1].outputs)
+    weights = sum(block.weights for block in layers) + read * classes + head
+    activations = BATCH_SIZE * sum(block.filters * block.conv_side**2 for block in layers)
+    # A weight has a gradient, a velocity and copies in a checkpoint; an activation has its gradient and more.
+    return 28 * weights + 16 * activations
+
+
+def check_memory(spec: Spec, hardware: Hardware, classes: int = 2) -> None:
+    what = f"Training {TITLES[spec.arch]} at d = {spec.d:,}"
+    check.fits_in_memory(
+        what, memory_needed(spec, classes), "choose a smaller d", free=hardware.free_memory()
+    )
+
+
+def _stored(folder: Path, retry: bool) -> Run | None:
+    if not (folder / RECORD).exists():
+        return None
+    run = read_record(folder, "user")
+    return None if run._failed and retry else _finished(run)
+
+
+def _finished(run: Run) -> Run:
+    if run._failed:
+        raise RunFailed(run)
+    return run
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system holds the lock for us, so it goes when the process does."""
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Another process is training {folder.name}; waiting for it.", file=sys.stderr, flush=True)
+        lock.acquire(poll_interval=0.5)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _progress_bar(spec: Spec, shown: bool) -> Iterator[Watcher]:
+    """The bar opens at the first step, so a finished run shows none and a resumed one starts where it was."""
+    bar = None
+
+    def report(fraction: float, activity: str) -> None:
+        nonlocal bar
+        if bar is None:
+            if (table_d := spec.recipe.table_d) != spec.d:
+                print(
+                    f"The paper has no d = {spec.d}, so this run takes the hyper-parameters of d = {table_d}.",
+                    file=sys.stderr,
+                )
+            layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
+            interval = 0.2 if sys.stderr.isatty() else 10  # a log needs few lines
+            bar = tqdm(
+                desc=str(spec),
+                total=1,
+                initial=fraction,
+                bar_format=layout,
+                smoothing=0,
+                mininterval=interval,
+                miniters=0,
+            )
+        bar.set_postfix_str(activity, refresh=False)
+        bar.update(min(fraction, 1) - bar.n)
+
+    try:
+        yield Watcher(report) if shown else Watcher()
+    finally:
+        if bar is not None:
+            bar.close()

@@ -1,0 +1,1 @@
+"""Private: recipes, the step, the loop, probes and checkpoints."""

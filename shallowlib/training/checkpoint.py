@@ -1,0 +1,68 @@
+"""A run's state at the end of an epoch, in one safetensors file."""
+
+import hashlib
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from .._files import write_atomically
+
+FORMAT = 1
+WRITING_SHARE = 0.02
+
+
+def serialise(tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
+    return save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, metadata)
+
+
+class Checkpoint:
+    def __init__(self, path: Path):
+        self.path = path
+        self._due_at = 0.0
+
+    @property
+    def due(self) -> bool:
+        """Whether writing now keeps the time spent on checkpoints under 2%."""
+        return time.perf_counter() >= self._due_at
+
+    def save(self, tensors: dict[str, Tensor], history: dict[str, Any]) -> None:
+        start = time.perf_counter()
+        text = json.dumps(history)
+        metadata = {"format": str(FORMAT), "history": text, "sha256": _digest(tensors, text)}
+        write_atomically(self.path, serialise(tensors, metadata))
+        end = time.perf_counter()
+        self._due_at = end + (end - start) / WRITING_SHARE
+
+    def load(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
+        if not self.path.exists():
+            return None
+        damaged = ValueError(
+            f"The checkpoint {self.path} is damaged; delete it to train this run from the start."
+        )
+        try:
+            with safe_open(self.path, "pt") as file:
+                metadata = file.metadata() or {}
+                # Cloned, so that no memory map holds the file when it is replaced.
+                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        except SafetensorError as error:
+            raise damaged from error
+        if metadata.get("format", "").isdigit() and int(metadata["format"]) > FORMAT:
+            raise ValueError(
+                f"The checkpoint {self.path} was written by a newer shallowlib; upgrade to resume it."
+            )
+        if metadata.get("sha256") != _digest(tensors, metadata.get("history", "")):
+            raise damaged
+        return tensors, json.loads(metadata["history"])
+
+
+def _digest(tensors: dict[str, Tensor], history: str) -> str:
+    digest = hashlib.sha256(history.encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
