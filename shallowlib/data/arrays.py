@@ -6,27 +6,141 @@ from pathlib import Path
 
 import numpy as np
 
-from .dataset import Dataset, Split, make_dataset
+from .. import _checks as check
+from .originals import Originals, Stored, note
 
 KEYS = ("x_train", "y_train", "x_test", "y_test")
+_CHANNELS = (1, 3, 4)
 
 
-def read_npz(path: Path) -> Dataset:
-    try:
-        with np.load(path, allow_pickle=False) as file:
-            arrays = {key: file[key] for key in (*KEYS, "class_names") if key in file}
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, TypeError) as error:
-        raise ValueError(
-            f"{path} is truncated or is no .npz of plain arrays; save it again with numpy.savez."
-        ) from error
+def read_npz(path: Path) -> Originals:
+    arrays = _load(path)
     if missing := [key for key in KEYS if key not in arrays]:
         raise ValueError(f"{path} lacks {', '.join(missing)}; save it with the arrays {', '.join(KEYS)}.")
-    splits = []
-    for split in ("train", "test"):
-        images, labels = arrays[f"x_{split}"], arrays[f"y_{split}"]
-        if images.shape[1:] != (32, 32, 3) or images.dtype != np.uint8 or labels.shape != images.shape[:1]:
+    where = {key: f"{key} in {path}" for key in KEYS}
+    images = {key: _channels_last(arrays.pop(key), where[key]) for key in ("x_train", "x_test")}
+    labels = [_labels(arrays[f"y{key[1:]}"], len(x), where[f"y{key[1:]}"]) for key, x in images.items()]
+    names = _text(arrays["class_names"]).ravel().tolist() if "class_names" in arrays else None
+    if any(column.dtype.kind == "U" for column in labels):
+        names, labels = _number([_text(column) for column in labels], names, path)
+
+    ranges = {key: _black_and_white(x, where[key]) for key, x in images.items()}
+    if images["x_train"].dtype == images["x_test"].dtype and ranges["x_train"] != ranges["x_test"]:
+        raise ValueError(
+            f"In {path}, x_train is on the scale {ranges['x_train']} and x_test on {ranges['x_test']}; "
+            "save both as uint8 from 0 to 255."
+        )
+    if (scale := ranges["x_train"]) != (0, 255):
+        note(f"{path.stem}: read {scale[0]} as black and {scale[1]} as white.")
+    train, test = (_as_bytes(x, *ranges[key]) for key, x in images.items())
+    return Originals(path.stem, Stored(train, labels[0]), Stored(test, labels[1]), names)
+
+
+def _load(path: Path) -> dict[str, np.ndarray]:
+    """The arrays that we use, by their names in lower case."""
+    damaged = f"{path} is truncated or is no .npz file; save it again with numpy.savez."
+    try:
+        archive = zipfile.ZipFile(path)
+    except zipfile.BadZipFile as error:
+        raise ValueError(damaged) from error
+    with archive:
+        members = {item.filename.lower().removesuffix(".npy"): item for item in archive.infolist()}
+        members = {key: members[key] for key in (*KEYS, "class_names") if key in members}
+        size = sum(item.file_size for item in members.values())
+        check.fits_in_memory(f"Reading {path}", size, "save fewer or smaller images, or use an image folder")
+        arrays = {}
+        for key, item in members.items():
+            try:
+                with archive.open(item) as file:
+                    arrays[key] = np.lib.format.read_array(file, allow_pickle=False)
+            except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError) as error:
+                pickled = (
+                    f"{key} in {path} holds Python objects, which are not safe to load; "
+                    "save it as numbers, or as text with .astype(str)."
+                )
+                raise ValueError(pickled if "allow_pickle" in str(error) else damaged) from error
+    return arrays
+
+
+def _channels_last(images: np.ndarray, where: str) -> np.ndarray:
+    if images.size and images.ndim == 3:
+        return images[..., None]
+    if images.size and images.ndim == 4:
+        first, last = images.shape[1] in _CHANNELS, images.shape[3] in _CHANNELS
+        if first and last:
             raise ValueError(
-                f"x_{split} in {path} has shape {images.shape}; save (N, 32, 32, 3) uint8 with N labels."
+                f"{where} has shape {images.shape}, whose channels could be first or last; "
+                "save images of at least 5 x 5 pixels."
             )
-        splits.append(Split(images, labels))
-    return make_dataset(path.stem, splits[0], splits[1], arrays.get("class_names"))
+        if first or last:
+            return images if last else images.transpose(0, 2, 3, 1)
+    raise ValueError(
+        f"{where} has shape {images.shape}; save one or more images as (N, H, W), (N, H, W, C) "
+        "or (N, C, H, W), with 1, 3 or 4 channels."
+    )
+
+
+def _black_and_white(images: np.ndarray, where: str) -> tuple[int, int]:
+    """The values that stand for black and white, where the array leaves no doubt."""
+    kind = images.dtype.kind
+    if kind not in "buif":
+        raise ValueError(f"{where} has type {images.dtype}; save pixels as uint8 from 0 to 255.")
+    if images.dtype == np.uint8:
+        return 0, 255
+    low, high = float(images.min()), float(images.max())
+    if not np.isfinite([low, high]).all():
+        raise ValueError(f"{where} holds NaN or infinity; save pixels as uint8 from 0 to 255.")
+    if kind in "bf" and -1.001 < low and high < 1.001:
+        return (0, 1) if low > -0.001 else (-1, 1)
+    # Floats that stop at 3, say, were standardised; as bytes they would all be black.
+    if low >= 0 and high <= 255 and (kind != "f" or high >= 32):
+        return 0, 255
+    if kind == "u" and images.itemsize == 2:
+        return 0, 65535
+    raise ValueError(
+        f"{where} runs from {low:.4g} to {high:.4g}, which is no known scale; "
+        "save the pixels before any normalisation, from 0 to 255 or from 0 to 1."
+    )
+
+
+def _as_bytes(images: np.ndarray, black: int, white: int) -> np.ndarray:
+    if images.dtype == np.uint8:
+        return images
+    result = np.empty(images.shape, np.uint8)
+    for row, image in enumerate(images):  # one at a time, so that no second array of floats is made
+        result[row] = np.rint((image.astype(np.float32) - black) * (255 / (white - black)))
+    return result
+
+
+def _labels(labels: np.ndarray, count: int, where: str) -> np.ndarray:
+    """(count,) of int64 or text, from a row, a column or a one-hot table."""
+    if labels.shape in ((count,), (count, 1), (1, count)):
+        labels = labels.ravel()
+    elif labels.ndim == 2 and len(labels) == count and _is_one_hot(labels):
+        labels = labels.argmax(1)
+    else:
+        raise ValueError(f"{where} has shape {labels.shape} for {count:,} images; save one label per image.")
+    if labels.dtype.kind in "SU":
+        return _text(labels)
+    if labels.dtype.kind not in "buif" or not (np.isfinite(labels) & (labels == labels.round())).all():
+        raise ValueError(f"{where} is not all whole numbers; number the classes 0, 1, 2, ...")
+    return labels.astype(np.int64)
+
+
+def _is_one_hot(table: np.ndarray) -> bool:
+    return table.dtype.kind in "buif" and bool(np.isin(table, (0, 1)).all() and (table.sum(1) == 1).all())
+
+
+def _text(values: np.ndarray) -> np.ndarray:
+    return np.char.decode(values, errors="replace") if values.dtype.kind == "S" else values.astype(str)
+
+
+def _number(
+    labels: list[np.ndarray], names: list[str] | None, path: Path
+) -> tuple[list[str], list[np.ndarray]]:
+    """Turn labels that are class names into numbers: in the order of ``names``, else sorted."""
+    found = np.union1d(*labels).tolist()
+    numbers = {name: label for label, name in enumerate(names or found)}
+    if strays := [name for name in found if name not in numbers]:
+        raise ValueError(f"The label {strays[0]!r} in {path} is not in its class_names; add it there.")
+    return names or found, [np.array([numbers[name] for name in column]) for column in labels]

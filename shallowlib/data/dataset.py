@@ -11,8 +11,10 @@ import numpy as np
 from ..architectures import MAX_CLASSES
 
 # Recognised by content, whatever file they come from.
-KNOWN = {"cifar100": "df4a1f6d5fa6d191"}
+KNOWN = {"cifar100": "df4a1f6d5fa6d191", "fashion-mnist": "2bcca7e2ef1cc905"}
 BUILT_IN = ("cifar100", "cifar10", "fashion-mnist", "shapes")
+# Its files hold no names.
+_FASHION = "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot".split(",")
 
 
 class Split(NamedTuple):
@@ -46,39 +48,53 @@ def make_dataset(
     name: str, train: Split, test: Split, class_names: Sequence[str] | None = None, *, built_in: bool = False
 ) -> Dataset:
     """Check the labels, sort the images and name the set. Only our own loaders may claim a built-in name."""
-    classes = count_classes(name, train.labels, test.labels)
-    names = tuple(map(str, range(classes) if class_names is None else class_names))
-    if len(names) != classes:
-        raise ValueError(
-            f"{name} has {len(names)} class names for {classes} labels; give one name per label."
-        )
+    names = check_labels(name, train.labels, test.labels, class_names)
     train, test = _in_canonical_order(train), _in_canonical_order(test)
     digest = hashlib.sha256()
     for array in (*train, *test):
         digest.update(array.data)
     fingerprint = digest.hexdigest()[:16]
-    if not built_in and re.sub(r"\W", "", name.lower()) in {known.replace("-", "") for known in BUILT_IN}:
+    if not built_in and built_in_name(name):
         name = f"{name}-custom"
     name = next((known for known, value in KNOWN.items() if value == fingerprint), name)
+    if name == "fashion-mnist" and class_names is None:
+        names = tuple(_FASHION)
     return Dataset(name, fingerprint, train, test, names)
 
 
-def count_classes(name: str, train_labels: np.ndarray, test_labels: np.ndarray) -> int:
-    """Return the number of classes, once the labels are 0, 1, 2, ... and each is in both splits."""
+def built_in_name(text: str) -> str | None:
+    """The built-in name that ``text`` spells, in any case and with any hyphens.
+
+    >>> built_in_name("CIFAR-100"), built_in_name("Fashion_MNIST"), built_in_name("./shapes")
+    ('cifar100', 'fashion-mnist', None)
+    """
+    letters = re.sub(r"[-_ ]", "", text.lower())
+    return next((name for name in BUILT_IN if name.replace("-", "") == letters), None)
+
+
+def check_labels(
+    name: str, train_labels: np.ndarray, test_labels: np.ndarray, class_names: Sequence[str] | None = None
+) -> tuple[str, ...]:
+    """Return a name for each class, once the labels are 0, 1, 2, ... and each is in both splits."""
     found = np.union1d(train_labels, test_labels)
     if not 2 <= len(found) <= MAX_CLASSES:
-        raise ValueError(f"{name} has {len(found):,} classes; use a set with 2 to {MAX_CLASSES:,}.")
+        count = "1 class" if len(found) == 1 else f"{len(found):,} classes"
+        raise ValueError(f"{name} has {count}; use a set with 2 to {MAX_CLASSES:,}.")
     if len(gaps := np.setdiff1d(np.arange(len(found)), found)):
+        fault = "start below 0" if found[0] < 0 else f"run from {found[0]} to {found[-1]} and skip {gaps[0]}"
+        raise ValueError(f"The labels of {name} {fault}; number the classes 0, 1, 2, ... without gaps.")
+    names = tuple(map(str, range(len(found)) if class_names is None else class_names))
+    if len(names) != len(found):
         raise ValueError(
-            f"The labels of {name} run from {found[0]} to {found[-1]} and skip {gaps[0]}; "
-            "number the classes 0, 1, 2, ... without gaps."
+            f"{name} has {len(names)} class names for {len(found)} labels; give one name per label."
         )
     for split, labels in (("training", train_labels), ("test", test_labels)):
         if len(missing := np.setdiff1d(found, labels)):
+            called = "" if class_names is None else f" ({names[missing[0]]!r})"
             raise ValueError(
-                f"{name} has no {split} image with label {missing[0]}; add one, or drop that class."
+                f"{name} has no {split} image with label {missing[0]}{called}; add one, or drop that class."
             )
-    return len(found)
+    return names
 
 
 def _in_canonical_order(split: Split) -> Split:

@@ -1,19 +1,103 @@
 """From what a user names as ``--data`` to a data set."""
 
 import os
+from difflib import get_close_matches
 from pathlib import Path
 
 from .._files import StrPath
+from . import cifar, folders, idx
 from .arrays import read_npz
-from .dataset import Dataset
+from .dataset import BUILT_IN, Dataset, built_in_name
+from .downloads import FASHION_FOLDER, fetch
+from .originals import Originals, shrink
 from .shapes import draw_shapes
 
 Source = StrPath | Dataset | None
 
 
 def load_dataset(source: Source = None) -> Dataset:
-    """Load a data set."""
+    """Load a data set as 32 x 32 RGB images, resizing them if need be.
+
+    Args:
+        source: By default ``SHALLOWLIB_DATA``, else ``"cifar100"``. One of:
+
+            - ``"cifar100"``, ``"cifar10"`` or ``"fashion-mnist"``, downloaded once into your cache folder;
+            - ``"shapes"``, which the library draws;
+            - a local copy: a torchvision root, CIFAR's archive or its folder, or a folder of idx files;
+            - an ``.npz`` file with ``x_train``, ``y_train``, ``x_test``, ``y_test`` and perhaps ``class_names``;
+            - a folder with ``train/<class>/`` and ``test/<class>/`` images;
+            - a data set that is already loaded.
+
+    >>> data = load_dataset("shapes")
+    >>> data.train.images.shape, data.class_names[0]
+    ((4000, 32, 32, 3), 'red disc')
+    """
+    found = open_source(source)
+    return found if isinstance(found, Dataset) else shrink(found)
+
+
+def open_source(source: Source) -> Originals | Dataset:
+    """Find a source's images and leave them at their own size."""
     if isinstance(source, Dataset):
         return source
+    if not isinstance(source, str | os.PathLike | None):
+        raise ValueError(
+            f"A {type(source).__name__} is no data source; pass a name such as 'cifar100', "
+            "or the path of an .npz file or an image folder."
+        )
     source = source or os.environ.get("SHALLOWLIB_DATA") or "cifar100"
-    return draw_shapes() if source == "shapes" else read_npz(Path(source).expanduser())
+    path = Path(source).expanduser()
+    try:
+        # "cifar100" is always the name, and "./cifar100" always the folder.
+        if isinstance(source, str) and (source in BUILT_IN or not path.exists()):
+            if name := built_in_name(source):
+                return draw_shapes() if name == "shapes" else _read_folder(fetch(name))
+        return _read_folder(path) if path.is_dir() else _read_file(path)
+    except OSError as error:
+        if error.strerror is None:  # one of ours, which is a sentence already
+            raise
+        raise OSError(
+            f"Cannot read {error.filename or path} ({error.strerror}); check its path and permissions."
+        ) from error
+
+
+def _read_file(path: Path) -> Originals:
+    if not path.exists():
+        near = get_close_matches(str(path).lower(), BUILT_IN, n=1)
+        hint = f" (did you mean {near[0]!r}?)" if near else ""
+        raise FileNotFoundError(
+            f"There is no file or folder {path}{hint}; check the path, or name one of {', '.join(BUILT_IN)}."
+        )
+    suffix = path.suffix.lower()
+    if suffix == ".npz":
+        return read_npz(path)
+    if "-ubyte" in path.name:
+        raise ValueError(f"{path} is one of four idx files; pass the folder that holds them.")
+    if suffix in (".gz", ".tgz", ".tar"):
+        return cifar.read_cifar_archive(path)
+    way_out = "extract it and pass the folder" if suffix == ".zip" else "pass one of those or an image folder"
+    raise ValueError(f"{path} is neither an .npz file nor a CIFAR archive; {way_out}.")
+
+
+def _read_folder(folder: Path) -> Originals:
+    if train := folders.find_split(folder, folders.TRAIN_NAMES):
+        return folders.read_folders(folder, train)
+    if name := cifar.which_cifar(folder):
+        return cifar.read_cifar(name, folder)
+    if idx.holds_idx(folder):
+        return idx.read_idx(folder)
+    # A torchvision root: each set is there extracted, or only as its archive.
+    places: list[tuple[StrPath, ...]] = [
+        (cifar.FOLDERS[name], cifar.ARCHIVES[name]) for name in cifar.FOLDERS
+    ]
+    places.append((FASHION_FOLDER, FASHION_FOLDER.name))
+    present = ([folder / place for place in group if (folder / place).exists()] for group in places)
+    copies = [paths[0] for paths in present if paths]
+    if len(copies) > 1:
+        raise ValueError(f"{folder} holds several data sets; pass {' or '.join(map(str, copies))}.")
+    if not copies:
+        raise ValueError(
+            f"{folder} holds no data set that shallowlib knows; arrange images as train/<class>/ and "
+            "test/<class>/, or pass an .npz file or a whole copy of CIFAR or Fashion-MNIST."
+        )
+    return _read_folder(copies[0]) if copies[0].is_dir() else _read_file(copies[0])

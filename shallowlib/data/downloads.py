@@ -1,0 +1,64 @@
+"""Fetch a named data set into the user's cache folder, with torchvision's addresses and checksums."""
+
+from http.client import HTTPException
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from .._files import writable_folder
+from . import cifar
+from .originals import note
+
+FASHION_FOLDER = Path("FashionMNIST", "raw")
+
+
+def cache_folder() -> Path:
+    """A torchvision root."""
+    return user_cache_path("shallowlib", appauthor=False)
+
+
+def fetch(name: str) -> Path:
+    """Return the folder of a set's files, once each has its checksum. A cut-off attempt is simply repeated."""
+    from torchvision.datasets import FashionMNIST, utils
+
+    root = cache_folder()
+    if name in cifar.FOLDERS:
+        publisher = cifar.torchvision_class(name)
+        folder, checksums, address = root / cifar.FOLDERS[name], cifar.checksums(name), publisher.url
+    else:
+        folder, checksums, address = (
+            root / FASHION_FOLDER,
+            dict(FashionMNIST.resources),
+            FashionMNIST.mirrors[0],
+        )
+
+    def lacking() -> list[str]:
+        return [file for file, md5 in checksums.items() if not utils.check_integrity(folder / file, md5)]
+
+    if not lacking():
+        return folder
+    lock = FileLock(writable_folder(root, "--data, once it holds a copy of the data") / f".{name}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        note(f"Another process is downloading {name}; waiting for it.")
+        lock.acquire(poll_interval=0.5)
+    try:
+        if files := lacking():
+            note(f"Downloading {name} into {root}.")
+            if name in cifar.FOLDERS:
+                utils.download_and_extract_archive(address, root, md5=publisher.tgz_md5, remove_finished=True)
+            else:
+                for file in files:
+                    utils.download_url(address + file, folder, md5=checksums[file])
+    except (OSError, HTTPException, RuntimeError) as error:
+        cause = str(getattr(error, "reason", error)).rstrip(".")
+        copy = address if name in cifar.FOLDERS else f"its four .gz files from {address} into one folder"
+        raise OSError(
+            f"Cannot download {name} ({cause}); fetch {copy} some other way "
+            "and pass that copy's path with --data or SHALLOWLIB_DATA."
+        ) from error
+    finally:
+        lock.release()
+    return folder

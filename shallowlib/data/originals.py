@@ -1,0 +1,74 @@
+"""A source's images at their own size, and the step from there to the paper's 32 x 32."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from .. import _checks as check
+from ..architectures import IMAGE_SIDE
+from .dataset import Dataset, Split, check_labels, make_dataset
+from .pixels import as_picture
+
+_SHAPE = (IMAGE_SIDE, IMAGE_SIDE, 3)
+
+
+class Stored(NamedTuple):
+    images: np.ndarray | list[Path]  # (N, H, W, channels) uint8, or files that are not yet opened
+    labels: np.ndarray  # (N,) whole numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Originals:
+    """What a reader finds in a source. The labels are checked at once, before any image is decoded."""
+
+    name: str
+    train: Stored
+    test: Stored
+    class_names: Sequence[str] | None = None
+    built_in: bool = False
+
+    def __post_init__(self) -> None:
+        check_labels(self.name, self.train.labels, self.test.labels, self.class_names)
+
+    @property
+    def need_shrinking(self) -> bool:
+        return not (_is_ready(self.train) and _is_ready(self.test))
+
+
+def shrink(source: Originals) -> Dataset:
+    """Bring every image to 32 x 32 RGB, and say so if any had another size."""
+    count = len(source.train.labels) + len(source.test.labels)
+    copies = 2 if source.need_shrinking else 1  # sorting makes one
+    check.fits_in_memory(
+        f"{source.name}, with {count:,} images,", copies * count * int(np.prod(_SHAPE)), "use fewer images"
+    )
+    (train, resized_train), (test, resized_test) = _shrink(source.train), _shrink(source.test)
+    data = make_dataset(source.name, train, test, source.class_names, built_in=source.built_in)
+    if resized := resized_train + resized_test:
+        note(f"{data.name}: resized {resized:,} of {count:,} images to {IMAGE_SIDE} x {IMAGE_SIDE}.")
+    return data
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _is_ready(split: Stored) -> bool:
+    return isinstance(split.images, np.ndarray) and split.images.shape[1:] == _SHAPE
+
+
+def _shrink(split: Stored) -> tuple[Split, int]:
+    if _is_ready(split):
+        return Split(np.asarray(split.images), split.labels), 0
+    images, resized = np.empty((len(split.labels), *_SHAPE), np.uint8), 0
+    for row, image in enumerate(tqdm(split.images, "Reading images", delay=3, leave=False, disable=None)):
+        picture = as_picture(image, enough=8 * IMAGE_SIDE)
+        resized += picture.size != _SHAPE[:2]
+        images[row] = picture.resize(_SHAPE[:2], Image.Resampling.BILINEAR)
+    return Split(images, split.labels), resized
