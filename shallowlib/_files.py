@@ -3,6 +3,10 @@
 import os
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 StrPath = str | os.PathLike[str]
 
@@ -41,3 +45,17 @@ def writable_folder(folder: StrPath, option: str) -> Path:
             f"Cannot write to {path} ({error.strerror}); choose another folder with {option}."
         ) from error
     return path
+
+
+def csv_text(table: "pd.DataFrame") -> str:
+    """The table as CSV, in which a spreadsheet takes no text for a formula."""
+
+    def as_text(cell: object) -> object:
+        return (
+            f"'{cell}"
+            if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+            else cell
+        )
+
+    texts = table.select_dtypes(exclude="number")
+    return table.assign(**texts.map(as_text)).to_csv(index=False, lineterminator="\n")

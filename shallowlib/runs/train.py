@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
-from tqdm import tqdm
 
 from .. import _checks as check
 from .._files import StrPath, writable_folder
@@ -21,6 +20,7 @@ from ..training.hardware import Hardware, choose_hardware
 from ..training.loop import Diverged, Trainer, Watcher
 from ..training.recipes import BATCH_SIZE
 from .compose import describe_run, measure_run
+from .progress import RunBar
 from .provenance import provenance
 from .record import CHECKPOINT, RECORD, Run, read_record, write_record
 from .spec import Spec
@@ -65,7 +65,8 @@ def train(
     hardware = choose_hardware(device, spec.recipe.precision, threads)
     check_memory(spec, hardware)
     dataset = load_dataset(data)
-    with _progress_bar(spec, progress) as watcher:
+    with closing(RunBar(spec)) as bar:
+        watcher = Watcher(bar.report) if progress else Watcher()
         return train_spec(spec, dataset, user_folder(runs), hardware, watcher, retry=retry)
 
 
@@ -152,37 +153,3 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-@contextmanager
-def _progress_bar(spec: Spec, shown: bool) -> Iterator[Watcher]:
-    """The bar opens at the first step, so a finished run shows none and a resumed one starts where it was."""
-    bar = None
-
-    def report(fraction: float, activity: str) -> None:
-        nonlocal bar
-        if bar is None:
-            if (table_d := spec.recipe.table_d) != spec.d:
-                print(
-                    f"The paper has no d = {spec.d}, so this run takes the hyper-parameters of d = {table_d}.",
-                    file=sys.stderr,
-                )
-            layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
-            interval = 0.2 if sys.stderr.isatty() else 10  # a log needs few lines
-            bar = tqdm(
-                desc=str(spec),
-                total=1,
-                initial=fraction,
-                bar_format=layout,
-                smoothing=0,
-                mininterval=interval,
-                miniters=0,
-            )
-        bar.set_postfix_str(activity, refresh=False)
-        bar.update(min(fraction, 1) - bar.n)
-
-    try:
-        yield Watcher(report) if shown else Watcher()
-    finally:
-        if bar is not None:
-            bar.close()

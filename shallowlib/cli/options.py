@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser
+
+
+def add_training_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--data",
+        metavar="SOURCE",
+        help="cifar100, cifar10, fashion-mnist, shapes, or a file or folder (default: $SHALLOWLIB_DATA, else cifar100)",
+    )
+    parser.add_argument(
+        "--runs", metavar="DIR", help="where runs go (default: $SHALLOWLIB_RUNS, else ./runs)"
+    )
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda, cuda:N or mps (default: auto)")
+    parser.add_argument("--threads", type=int, metavar="N", help="CPU threads per run")
+    parser.add_argument("--retry", action="store_true", help="train a run again that is stored as failed")
+
+
+def add_reading_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--runs", metavar="DIR", help="read only the runs in DIR (default: the published runs)"
+    )
+
+
+def whose_runs(runs: str | None) -> str:
+    return "the published runs" if runs is None else f"your runs in {runs}"

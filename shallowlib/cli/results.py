@@ -1,0 +1,146 @@
+"""The commands that read runs: ``report``, ``claims``, ``verify`` and ``publish``."""
+
+import json
+import os
+import sys
+import textwrap
+from argparse import Namespace
+from collections import Counter
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from .options import add_reading_options, whose_runs
+
+if TYPE_CHECKING:
+    from ..runs.record import Run
+
+
+def add_commands(commands: Any) -> None:
+    def command(name: str, run: Any, about: str) -> Any:
+        parser = commands.add_parser(name, help=about, description=about)
+        parser.set_defaults(run=run)
+        return parser
+
+    report = command("report", _report, "tabulate error and noise by width, beside the paper's")
+    claims = command("claims", _claims, "judge each of the paper's claims")
+    verify = command("verify", _verify, "recompute every record's numbers from its arrays and weights")
+    for parser in (report, claims, verify):
+        add_reading_options(parser)
+    report.add_argument("--out", metavar="DIR", help="also write CSV, PNG and PDF files here")
+    claims.add_argument("--json", action="store_true", help="print a JSON list")
+    verify.add_argument(
+        "--data",
+        action="append",
+        metavar="SOURCE",
+        help="a data set to run stored weights on; may be repeated (default: $SHALLOWLIB_DATA, else none)",
+    )
+    publish = command("publish", _publish, "copy your runs into this checkout's results/")
+    publish.add_argument("--runs", metavar="DIR", help="(default: $SHALLOWLIB_RUNS, else ./runs)")
+
+
+def _read(folder: str | None) -> list["Run"]:
+    from ..runs.store import read_runs
+
+    if not (runs := read_runs(folder)):
+        raise _no_runs(folder)
+    return runs
+
+
+def _no_runs(folder: str | None) -> LookupError:
+    return LookupError(
+        f"There is no finished run among {whose_runs(folder)}; make one with `shallowlib train`."
+    )
+
+
+def _report(args: Namespace) -> None:
+    from .._files import csv_text, writable_folder, write_atomically
+    from ..paper.report import means_table, report_text
+    from ..runs.store import summaries
+
+    runs = _read(args.runs)
+    out = writable_folder(args.out, "--out") if args.out else None
+    print(f"From {whose_runs(args.runs)}: means over seeds +- their standard deviation, at threshold 0.3.\n")
+    print(report_text(runs))
+    if out:
+        from ..figures.export import save_report_figures
+
+        tables = {out / "runs.csv": summaries(runs), out / "means.csv": means_table(runs)}
+        for path, table in tables.items():
+            write_atomically(path, csv_text(table).encode())
+        print(
+            f"\nWrote {', '.join(path.name for path in [*tables, *save_report_figures(runs, out)])} to {out}."
+        )
+
+
+def _claims(args: Namespace) -> None:
+    from ..paper.claims import judge
+    from ..runs.store import read_runs
+
+    claims = judge(read_runs(args.runs))
+    print(f"Judged on {whose_runs(args.runs)}.", file=sys.stderr if args.json else sys.stdout)
+    if args.json:
+        print(json.dumps([asdict(claim) for claim in claims], indent=1))
+        return
+    for claim in claims:
+        print(f"\n{claim.verdict.upper()}  {claim.id}: {claim.claim}")
+        for key in ("paper", "ours", "rule", "coverage"):
+            print(
+                textwrap.fill(
+                    getattr(claim, key), 100, initial_indent=f"  {key:10}", subsequent_indent=" " * 12
+                )
+            )
+    counts = Counter(claim.verdict for claim in claims)
+    print("\n" + ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) + ".")
+
+
+def _verify(args: Namespace) -> int:
+    from ..data.sources import load_dataset
+    from ..runs.record import WEIGHTS, read_record
+    from ..runs.store import record_folders
+    from ..runs.verify import check_arrays, check_weights
+
+    if not (folders := record_folders(args.runs)):
+        raise _no_runs(args.runs)
+    sources = [*(args.data or filter(None, [os.environ.get("SHALLOWLIB_DATA")])), "shapes"]
+    datasets = {data.fingerprint: data for data in map(load_dataset, sources)}
+    counts: Counter[str] = Counter()
+    for folder in folders:
+        try:
+            run = read_record(folder, "user")
+            wrong, summary = check_arrays(run), run.summary
+            if run._failed:
+                depth = "stored as failed, with no numbers to recompute"
+            elif not (folder / WEIGHTS).exists():
+                depth = "agree with their arrays, and come without weights"
+            elif summary["fingerprint"] not in datasets:
+                depth = (
+                    f"agree with their arrays; to check their weights, give {summary['dataset']} as --data"
+                )
+            else:
+                depth = "agree with their arrays and their weights"
+                wrong += check_weights(run, datasets[summary["fingerprint"]])
+        except (ValueError, OSError) as error:
+            wrong = [str(error)]
+        for line in wrong:
+            print(f"{folder.name}: {line}", file=sys.stderr)
+        counts["do not verify" if wrong else depth] += 1
+    print(f"Records among {whose_runs(args.runs)}: {len(folders)}")
+    for depth, count in sorted(counts.items()):
+        print(f"{count:5} {depth}")
+    print("Not recomputed: the learning curves, and a VGG's own error and its probes at other layers.")
+    return 1 if counts["do not verify"] else 0
+
+
+def _publish(args: Namespace) -> None:
+    from .._files import project_root
+    from ..runs.publish import publish
+    from ..runs.store import user_folder
+
+    if not (project_root() / "pyproject.toml").exists():
+        raise OSError(
+            "An installed shallowlib keeps its results as they are; publish from a clone of the repository."
+        )
+    new = publish(_read(str(user_folder(args.runs))), project_root() / "results")
+    for run in new:
+        print(run.summary["id"])
+    print(f"Runs copied to {project_root() / 'results'}: {len(new)}.")

@@ -1,0 +1,107 @@
+"""``shallowlib sweep``."""
+
+import sys
+from argparse import Namespace
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from .options import add_training_options
+
+if TYPE_CHECKING:
+    from ..data.dataset import Dataset
+    from ..runs.jobs import Job
+
+
+def add_commands(commands: Any) -> None:
+    about = "train the runs of a plan, on this machine or through Slurm"
+    parser = commands.add_parser("sweep", help=about, description=about)
+    parser.add_argument("plan", metavar="PLAN", help="a TOML file, or a plan that ships: paper, evening")
+    add_training_options(parser)
+    add = parser.add_argument
+    add("--jobs", type=int, metavar="N", help="runs at a time (default: one per core, or four per GPU)")
+    add("--max-minutes", type=float, metavar="M", help="then stop at the next checkpoints")
+    add("--dry-run", action="store_true", help="list the runs with the time that each takes here")
+    add("--skip-published", action="store_true", help="leave out the runs that are published")
+    add("--slurm", action="store_true", help="submit a Slurm job array and wait for it")
+    add(
+        "--slurm-option",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="any option of sbatch, such as partition=gpu, gpus=1, mem=8G or time=02:00:00; may be repeated",
+    )
+    parser.set_defaults(run=_sweep)
+
+
+def _sweep(args: Namespace) -> int:
+    from .. import _checks as check
+    from .._files import writable_folder
+    from ..runs.plan import read_plan
+
+    entries = read_plan(args.plan)  # before PyTorch loads, so a slip in the plan is named at once
+    if args.max_minutes is not None:
+        check.number("--max-minutes", args.max_minutes, 0)
+    if args.slurm_option and not args.slurm:
+        raise ValueError("--slurm-option is for a Slurm job array; add --slurm, or leave it out.")
+    if args.slurm and args.max_minutes:
+        raise ValueError(
+            "--max-minutes is for this machine; give Slurm its limit with --slurm-option time=MINUTES."
+        )
+
+    from ..runs import slurm
+    from ..runs.jobs import prepare
+    from ..runs.store import RunFailed, read_record, user_folder
+    from ..runs.sweep import Outcome, choose_slots, sweep
+    from ..runs.train import check_memory
+
+    options = slurm.check_options(args.slurm_option) if args.slurm and not args.dry_run else {}
+    root = user_folder(args.runs)
+    jobs, datasets = prepare(entries, args.data, root, retry=args.retry, skip_published=args.skip_published)
+    pending = [job for job in jobs if job.pending]
+    threads = 1 if args.threads is None else check.whole("--threads", args.threads, 1)
+    if args.dry_run or not args.slurm:  # a cluster's nodes are not this machine
+        for job in pending:
+            check_memory(job.spec, job.hardware(args.device, threads), len(datasets[job.source].class_names))
+    if args.dry_run:
+        _list(
+            jobs, datasets, args.device, threads, len(choose_slots(pending, args.device, args.jobs, threads))
+        )
+        return 0
+    del datasets  # each process loads its own
+
+    outcomes = {job: Outcome("finished") for job in jobs}
+    for job in jobs:
+        if job.state == "failed":
+            outcomes[job] = Outcome("failed", str(RunFailed(read_record(job.folder, "user"))))
+    if pending:
+        writable_folder(root, "--runs")
+        print(f"Runs to train: {len(pending)} of {len(jobs)}, into {root}.", file=sys.stderr)
+        if args.slurm:
+            outcomes |= slurm.sweep(pending, options, args.device, args.threads, args.jobs)
+        else:
+            slots = choose_slots(pending, args.device, args.jobs, threads)
+            outcomes |= sweep(pending, slots, threads, args.max_minutes)
+
+    counts = Counter(outcome.state for outcome in outcomes.values())
+    for job, outcome in outcomes.items():
+        if outcome.state == "failed":
+            print(f"{job.spec}: {outcome.detail}", file=sys.stderr)
+    rest = f", {counts['paused']} left; repeat the command to go on" if counts["paused"] else ""
+    print(f"{counts['finished']} finished, {counts['failed']} failed{rest}.")
+    return 1 if counts["failed"] else 0
+
+
+def _list(jobs: list["Job"], datasets: dict[str, "Dataset"], device: str, threads: int, slots: int) -> None:
+    from ..runs.estimate import estimate_seconds, say_duration
+
+    busy = [0.0] * slots  # each run goes to the process that is free first
+    for job in jobs:
+        time = ""
+        if job.pending:
+            seconds = estimate_seconds(job.spec, datasets[job.source], job.hardware(device, threads))
+            busy[busy.index(min(busy))] += seconds
+            time = ("< " if job.state == "started" else "") + say_duration(seconds)
+        print(f"{job.state:9}{time:>10}  {job.folder.name}", flush=True)
+    count = sum(job.pending for job in jobs)
+    cost = f": about {say_duration(max(busy))} on this machine, {slots} at a time" if count else ""
+    print(f"Runs to train: {count} of {len(jobs)}{cost}.")

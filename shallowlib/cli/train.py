@@ -1,0 +1,93 @@
+"""``shallowlib train``."""
+
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .options import add_training_options
+
+if TYPE_CHECKING:
+    from ..runs.record import Run
+
+
+def add_commands(commands: Any) -> None:
+    about = "train one network, or resume it, and measure its filters"
+    parser = commands.add_parser("train", help=about, description=about)
+    parser.add_argument("arch", metavar="ARCH", help="lenet3, vgg5 or vgg16")
+    parser.add_argument("--d", type=int, required=True, help="the width: filters in the first layer")
+    parser.add_argument("--seed", type=int, default=0, help="(default: 0)")
+    parser.add_argument("--schedule", default="short", help="paper, short or smoke (default: short)")
+    add_training_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+
+    change = parser.add_argument_group("changes to the recipe, which make the run a variant").add_argument
+    change("--epochs", type=int, metavar="N", help="with the decay compressed to fit")
+    change("--lr", type=float, help="the initial learning rate")
+    change("--momentum", type=float)
+    change("--weight-decay", type=float, metavar="L2")
+    change("--probe-epochs", type=int, metavar="N", help="(default: two thirds of the epochs)")
+    change("--output-bias", action="store_true", help="give the outputs biases")
+    change("--validation", type=float, metavar="SHARE", help="hold out this share of the training images")
+    change("--classes", type=int, metavar="N", help="keep only the first N classes")
+    change("--untrained", action="store_true", help="train only a probe, on the initial weights")
+    change("--precision", help="auto, float32 or bfloat16 (default: auto)")
+    parser.set_defaults(run=_train)
+
+
+def _train(args: Namespace) -> None:
+    from ..runs.train import train
+
+    run = train(**{key: value for key, value in vars(args).items() if key not in ("run", "json")})
+    if args.json:
+        print(json.dumps({**run.summary, "path": str(run.path)}))
+        return
+    print(_summary(run))
+    print(f"Record:     {run.path}")
+    if picture := _picture(run):
+        print(f"One filter: {picture}")
+
+
+def _summary(run: "Run") -> str:
+    from ..paper.published import RESULTS
+
+    s = run.summary
+    paper = RESULTS[s["arch"]].get(s["d"]) if s["dataset"] == "cifar100" and s["classes"] == 100 else None
+    rows = [
+        ("test error", "error", ".3f"),
+        ("validation error", "validation_error", ".3f"),
+        *([("whole network's error", "network_error", ".3f")] if run.record["probes"] else []),
+        ("noise per filter", "noise", ".1f"),
+        ("clusters per filter", "clusters", ".2f"),
+        ("cluster size", "cluster_size", ".2f"),
+        ("negative elements", "negatives", ".1f"),
+    ]
+    lines = [str(run), "", f"{'':24}{'ours':>8}" + ("   the paper's" if paper else "")]
+    for title, key, style in rows:
+        if s[key] is not None:
+            theirs = f"{getattr(paper, key):14{style}}" if hasattr(paper, key) else ""
+            lines.append(f"  {title:22}{s[key]:8{style}}{theirs}")
+    lines += [
+        "",
+        f"Layer {run.record['recipe']['measured_layer']} has {s['filters']} filters, {s['dead']} of them dead; the threshold is 0.3.",
+    ]
+    if s["schedule"] == "smoke" and not s["variant"]:
+        lines.append("One epoch shows that the path works, and is no evidence.")
+    elif paper and (s["schedule"] != "paper" or s["variant"]):
+        lines.append("The paper's values are for its own recipe, which is --schedule paper with no changes.")
+    return "\n".join(lines)
+
+
+def _picture(run: "Run") -> Path | None:
+    """The picture is a courtesy: a node without Matplotlib, or a read-only folder, still gets its run."""
+    path = run.path / "filter.png"
+    try:
+        if not path.exists():
+            from ..figures.export import save_filter_picture
+
+            save_filter_picture(run, path)
+    except (ImportError, OSError) as error:
+        print(f"No picture was saved ({error}).", file=sys.stderr)
+        return None
+    return path

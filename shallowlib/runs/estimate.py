@@ -1,0 +1,73 @@
+"""How long a run will take, from a few steps timed on this machine."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import torch
+
+from ..data.augment import draw_epoch
+from ..data.dataset import Dataset, Split
+from ..training.hardware import Hardware
+from ..training.loop import CURVE_POINTS, STAGES, Trainer
+from ..training.recipes import BATCH_SIZE, make_recipe
+from ..training.step import GraphedStep, fastest
+from .spec import Spec
+
+FORWARD_SHARE = 0.4  # of a step
+
+
+def estimate_seconds(spec: Spec, dataset: Dataset, hardware: Hardware) -> float:
+    """The time of the whole run, with the machine as busy as it is now."""
+    recipe = spec.recipe
+    share = (recipe.classes or len(dataset.class_names)) / len(dataset.class_names)
+    steps = math.ceil(len(dataset.train.labels) * share * (1 - recipe.validation) / BATCH_SIZE)
+    test_steps = FORWARD_SHARE * len(dataset.test.labels) * share / BATCH_SIZE
+    seconds = 0.0
+    for name in STAGES:
+        if stage := getattr(recipe, name):
+            passes = (
+                min(stage.epochs, CURVE_POINTS) + 2 if name == "network" else 2 * len(recipe.probed_layers)
+            )
+            step = _step_seconds(spec.arch, spec.d, recipe.slim_head, name, hardware)
+            seconds += step * (stage.epochs * steps + passes * test_steps)
+    return seconds
+
+
+def say_duration(seconds: float) -> str:
+    """
+    >>> [say_duration(seconds) for seconds in (0.2, 200, 9000)]
+    ['1 s', '3 min', '2.5 h']
+    """
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def seconds_per_call(call: Callable[[], object], device: torch.device, duration: float) -> float:
+    """The median over calls that last ``duration`` seconds in all."""
+    times: list[float] = []
+    while sum(times) < duration:
+        start = time.perf_counter()
+        call()
+        if device.type != "cpu":
+            torch.accelerator.synchronize()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+@cache
+def _step_seconds(arch: str, d: int, slim_head: bool, stage: str, hardware: Hardware) -> float:
+    recipe = make_recipe(arch, d, "short" if slim_head else "paper", untrained=stage == "probe")
+    rng = np.random.default_rng(0)
+    noise = Split(rng.integers(256, size=(BATCH_SIZE, 32, 32, 3), dtype=np.uint8), np.arange(BATCH_SIZE))
+    with hardware.tuned():
+        run = fastest(
+            Trainer(arch, d, BATCH_SIZE, 0, recipe, hardware).step_for(stage, getattr(recipe, stage), noise)
+        )
+        draws = draw_epoch(BATCH_SIZE, 0).to(hardware.device)
+        for _ in range(GraphedStep.WARM_UP + 2 if hardware.device.type == "cuda" else 1):
+            run(draws)
+        return seconds_per_call(lambda: run(draws), hardware.device, 0.4)

@@ -1,0 +1,68 @@
+"""A plan's runs, checked against the data and the runs folder before any of them starts."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..data.dataset import BUILT_IN, Dataset
+from ..data.sources import load_dataset
+from ..training.hardware import Hardware, choose_hardware
+from ..training.loop import Watcher
+from .plan import Entry
+from .record import CHECKPOINT, RECORD, Run, read_record
+from .spec import Spec
+from .splits import split_for_run
+from .store import published_folder, run_folder
+from .train import train_spec
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run, with all that another process or machine needs to train it."""
+
+    spec: Spec
+    source: str
+    folder: Path
+    retry: bool
+
+    @property
+    def state(self) -> str:
+        """``finished``, ``failed``, ``started`` or ``new``, by what is on the disk."""
+        if (self.folder / RECORD).exists():
+            return read_record(self.folder, "user").summary["status"]
+        return "started" if (self.folder / CHECKPOINT).exists() else "new"
+
+    @property
+    def pending(self) -> bool:
+        state = self.state
+        return self.retry if state == "failed" else state != "finished"
+
+    def hardware(self, device: str, threads: int | None) -> Hardware:
+        return choose_hardware(device, self.spec.recipe.precision, threads)
+
+    def run(self, device: str, threads: int | None, watcher: Watcher) -> Run:
+        hardware, data = self.hardware(device, threads), load_dataset(self.source)
+        return train_spec(self.spec, data, self.folder.parent, hardware, watcher, retry=self.retry)
+
+
+def prepare(
+    entries: list[Entry], data: str | None, root: Path, *, retry: bool = False, skip_published: bool = False
+) -> tuple[list[Job], dict[str, Dataset]]:
+    """Fetch and check every data set, and return the jobs in plan order with the data sets by source."""
+    datasets: dict[str, Dataset] = {}
+    jobs: dict[Path, Job] = {}
+    tried = set()
+    for spec, own_data in entries:
+        source = own_data or data or os.environ.get("SHALLOWLIB_DATA") or "cifar100"
+        source = source if source in BUILT_IN else str(Path(source).expanduser().absolute())
+        if source not in datasets:
+            datasets[source] = load_dataset(source)
+        dataset, recipe = datasets[source], spec.recipe
+        if (cut := (source, recipe.classes, recipe.validation)) not in tried:
+            split_for_run(dataset, recipe, spec.seed)
+            tried.add(cut)
+        published = run_folder(published_folder(), spec, dataset.name, dataset.fingerprint)
+        if not (skip_published and (published / RECORD).exists()):
+            folder = run_folder(root, spec, dataset.name, dataset.fingerprint)
+            jobs.setdefault(folder, Job(spec, source, folder, retry))
+    return list(jobs.values()), datasets

@@ -1,0 +1,75 @@
+"""A plan: a TOML list of tables of runs, in which lists multiply."""
+
+import math
+import tomllib
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import _checks as check
+from .._files import StrPath
+from ..training.recipes import OVERRIDES
+from .spec import Spec
+
+MAX_RUNS = 10_000
+KEYS = ("arch", "d", "seed", "schedule", "data", *OVERRIDES)
+SHIPPED = {path.stem: path for path in sorted((Path(__file__).parents[1] / "plans").glob("*.toml"))}
+
+
+class Entry(NamedTuple):
+    spec: Spec
+    data: str | None  # None leaves the choice to the command
+
+
+def read_plan(plan: StrPath) -> list[Entry]:
+    """Read and check a whole plan, given by its path or a shipped plan's name. A run listed twice counts once."""
+    path = Path(plan).expanduser()
+    if not path.is_file():
+        if str(plan) not in SHIPPED:
+            raise FileNotFoundError(
+                f"There is no plan {plan}; give a TOML file, or one of {', '.join(SHIPPED)}."
+            )
+        path = SHIPPED[str(plan)]
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}; mend that line.") from error
+
+    if strays := [key for key in content if key != "runs"]:
+        raise ValueError(
+            f"{path} has the unknown key {strays[0]!r}; put every key in a table headed [[runs]]."
+        )
+    tables = content.get("runs")
+    if not (tables and isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise ValueError(f"{path} lists no runs; start each table with [[runs]], in double brackets.")
+    grids = [{key: value if isinstance(value, list) else [value] for key, value in t.items()} for t in tables]
+    if (count := sum(math.prod(map(len, grid.values())) for grid in grids)) > MAX_RUNS:
+        raise ValueError(
+            f"{path} has {count:,} runs and the limit is {MAX_RUNS:,}; split it into several plans."
+        )
+
+    entries: list[Entry] = []
+    for number, grid in enumerate(grids, 1):
+        try:
+            entries += _expand(grid)
+        except ValueError as error:
+            raise ValueError(f"{path}, table {number}: {error}") from error
+    return list(dict.fromkeys(entries))
+
+
+def _expand(grid: dict[str, list[Any]]) -> Iterator[Entry]:
+    for key, values in grid.items():
+        check.one_of("key", key, KEYS)
+        if not values:
+            raise ValueError(f"{key} is an empty list; give it a value.")
+    if missing := [key for key in ("arch", "d") if key not in grid]:
+        raise ValueError(f"{missing[0]} is missing; every table needs arch and d.")
+    for values in product(*grid.values()):
+        options = dict(zip(grid, values, strict=True))
+        data = options.pop("data", None)
+        if not isinstance(data, str | None):
+            raise ValueError(f"data must be a name or a path in quotes, not {data!r}.")
+        yield Entry(Spec.of(**options), data)

@@ -1,0 +1,89 @@
+"""Recompute a record's numbers from its arrays and, given its data, from its weights."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..data.dataset import Dataset
+from ..filters.clusters import THRESHOLD
+from ..filters.statistics import statistics_by_threshold
+from ..training.hardware import Hardware
+from ..training.measure import error_rate, measure
+from .record import WEIGHTS, Run
+from .spec import REVISION, Spec
+from .splits import split_for_run
+
+# Another CPU rounds differently, which moves a few near-ties and the last bits of a float16.
+ERROR_TOLERANCE, FACTOR_TOLERANCE = 1e-3, 5e-3
+
+
+def check_arrays(run: Run) -> list[str]:
+    """Return what in the record does not follow from its identity and its arrays."""
+    summary, record = run.summary, run.record
+    spec, fingerprint = _spec(run), record["identity"]["fingerprint"]
+    named = {key: getattr(spec, key) for key in ("arch", "d", "seed", "schedule", "variant")}
+    wrong = _differences("summary", summary, {**named, "fingerprint": fingerprint})
+    if summary["revision"] == REVISION:
+        wrong += _differences("recipe", record["recipe"], asdict(spec.recipe))
+        if not summary["id"].endswith(spec.digest(fingerprint)):
+            wrong.append("its id does not follow from its identity")
+    if run._failed:
+        return wrong
+    if (run.path / WEIGHTS).exists():
+        run._read(WEIGHTS)  # the checksum needs no data
+    statistics, error = statistics_by_threshold(run._factors), error_rate(run._arrays["confusion"])
+    wrong += _differences("statistics", record["statistics"], statistics)
+    wrong += _differences("summary", summary, {**statistics[str(THRESHOLD)], "error": error})
+    if record["probes"]:
+        probe = record["probes"].get(str(record["recipe"]["measured_layer"]))
+        wrong += _differences("probe", probe, {"error": error, "statistics": statistics})
+    return wrong
+
+
+def check_weights(run: Run, data: Dataset) -> list[str]:
+    """Run the stored model over the test images, and return where that contradicts the record."""
+    spec, summary, cpu = _spec(run), run.summary, Hardware(torch.device("cpu"))
+    splits, model = split_for_run(data, spec.recipe, spec.seed), run.model()
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    with cpu.tuned():
+        found = measure(model, splits.test, cpu)
+        errors = [("error", found.error, splits.test)]
+        if splits.validation:
+            errors.append(
+                ("validation_error", measure(model, splits.validation, cpu).error, splits.validation)
+            )
+    wrong = [
+        f"its weights give {key} {error:.4f}, not {summary[key]:.4f}"
+        for key, error, split in errors
+        if abs(error - summary[key]) > max(ERROR_TOLERANCE, 1.5 / len(split.labels))
+    ]
+    for name in ("class_means", "weight"):
+        ours, stored = (getattr(factors, name).astype(float) for factors in (found.factors, run._factors))
+        if (
+            ours.shape != stored.shape
+            or np.abs(ours - stored).max() > FACTOR_TOLERANCE * np.abs(stored).max()
+        ):
+            wrong.append(f"its weights do not give its array {name}")
+    return wrong
+
+
+def _spec(run: Run) -> Spec:
+    identity = run.record["identity"]
+    return Spec.of(
+        *(identity.get(key) for key in ("arch", "d", "seed", "schedule")), **identity.get("overrides", {})
+    )
+
+
+def _differences(name: str, stored: Any, computed: Any) -> list[str]:
+    if isinstance(computed, dict) and isinstance(stored, dict):
+        return [
+            line for key in computed for line in _differences(f"{name}.{key}", stored.get(key), computed[key])
+        ]
+    if isinstance(computed, float) and isinstance(stored, int | float):
+        same = math.isclose(stored, computed, rel_tol=1e-9)
+    else:
+        same = stored == (list(computed) if isinstance(computed, tuple) else computed)
+    return [] if same else [f"{name} is {stored!r} and should be {computed!r}"]
