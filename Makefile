@@ -1,0 +1,31 @@
+# README.md gives the same commands for those without make.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+READY := $(VENV)/.installed
+
+.PHONY: book test notebooks preview lab clean
+
+book: $(READY)  ## execute every notebook and write the book to _build/html
+	"$(BIN)/python" -m shallowlib book --out _build
+
+test: $(READY)  ## the tests, and nbval on every notebook
+	"$(BIN)/python" -m pytest
+	"$(BIN)/python" -m pytest --nbval notebooks
+
+notebooks: $(READY)  ## refresh the stored .ipynb files from their sources; ONLY=lenet3 for some
+	"$(BIN)/python" -m shallowlib.book refresh $(ONLY)
+
+preview: $(READY)  ## render the stored outputs to _build/preview/html; ONLY=lenet3 for some pages
+	"$(BIN)/python" -m shallowlib.book preview $(ONLY)
+
+lab: $(READY)  ## open the notebooks with live sliders
+	"$(BIN)/python" -m jupyterlab notebooks
+
+clean:
+	rm -rf _build
+
+$(READY): pyproject.toml requirements.txt
+	test -d "$(BIN)" || $(PYTHON) -m venv "$(VENV)"
+	"$(BIN)/python" -m pip install --quiet -r requirements.txt
+	touch "$@"

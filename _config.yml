@@ -1,0 +1,46 @@
+title: Shallow learning, one filter at a time
+author: the shallowlib contributors
+copyright: "2026"
+
+execute:
+  # `make book` and `shallowlib book` execute every notebook afresh, several at a time, and then call
+  # Jupyter Book. A bare `jupyter-book build .` shows the outputs that are stored in the notebooks.
+  execute_notebooks: "off"
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+
+bibtex_bibfiles: [book/references.bib]
+
+latex:
+  use_jupyterbook_latex: false  # it would number the figures
+
+html:
+  home_page_in_navbar: true
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+    - shallowlib.book.extension
+  config:
+    include_patterns: ["book/*.md", "notebooks/*.ipynb"]
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    html_context: {default_mode: auto}
+    html_show_copyright: false
+    myst_heading_anchors: 3
+    nb_render_markdown_format: myst
+    nb_merge_streams: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    # A page has no kernel, so it takes a slider's HTML and none of the widgets' remote scripts.
+    nb_mime_priority_overrides: [[html, text/html, 5]]
+    nb_ipywidgets_js: {}
+    # Only the paper numbers its figures and tables, so that "Fig. 2" means one thing.
+    numfig: false
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    napoleon_use_ivar: true
+    bibtex_reference_style: author_year

@@ -1,0 +1,103 @@
+"""Sentences that several chapters need, worded from the records so that they stay true as runs are added."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..architectures import TITLES
+from ..figures.scaling import exponent, quantity
+from ..filters.clusters import THRESHOLD
+from ..paper.evidence import FIT_WIDTHS, Series, paper_fit, paper_values
+from ..paper.published import RESULTS
+from . import show
+from .chapter import EVIDENCE, Chapter
+
+SCALING_KEY = (
+    "Bars are standard deviations between seeds, where there are several. The legend gives each exponent "
+    "with its standard error, and a ring marks this page's run if it is among them."
+)
+
+
+def number(value: float | None, style: str = ",.0f") -> str:
+    """A number in a sentence. A mean over no filter or no cluster is None.
+
+    >>> number(1234.5), number(-0.25, ".1f"), number(None)
+    ('1,234', '−0.2', 'undefined')
+    """
+    return "undefined" if value is None or np.isnan(value) else format(value, style).replace("-", "−")
+
+
+def count(how_many: int, noun: str) -> str:
+    """
+    >>> count(0, "seed"), count(1, "seed"), count(3, "seed")
+    ('no seeds', '1 seed', '3 seeds')
+    """
+    return f"{how_many or 'no'} {noun}{'' if how_many == 1 else 's'}"
+
+
+def between(values: Sequence[float] | np.ndarray, style: str = ",.0f") -> str:
+    """
+    >>> between([3, 1, 2]), between([2.1, 2.2])
+    ('1 to 3', '2')
+    """
+    return " to ".join(dict.fromkeys(number(end(values), style) for end in (np.min, np.max)))
+
+
+def seeds(series: Series) -> str:
+    most = max(series.seeds)
+    return f"{between(series.seeds)} seed{'s' * (most > 1)}{' each' * (len(series.widths) > 1)}"
+
+
+def scaling(chapter: Chapter, arch: str) -> None:
+    """What a family's error and noise do as it widens, schedule by schedule, and which runs are missing."""
+    for series in chapter.series(arch):
+        opening = (
+            f"**On the `{series.schedule}` schedule** (d = {show.listed(series.widths)}; {seeds(series)})"
+        )
+        error, noise = (_trend(series, key, chapter.threshold) for key in ("error", "noise"))
+        show.text(f"{opening} {chapter.whose} error {error} The noise {noise}")
+    missing(chapter, arch)
+
+
+def missing(chapter: Chapter, *archs: str) -> None:
+    gaps = []
+    for arch in archs:
+        have = {series.schedule: series.widths for series in chapter.series(arch)}
+        for schedule in EVIDENCE:
+            if widths := [d for d in RESULTS[arch] if d not in have.get(schedule, [])]:
+                gaps.append(f"{TITLES[arch]} `{schedule}` at d = {show.listed(widths)}")
+    if gaps:
+        show.note(
+            f"**Missing from {chapter.whose} CIFAR-100 runs:** {'; '.join(gaps)}. A fit needs three widths."
+        )
+
+
+def verdicts(chapter: Chapter, *words: str) -> None:
+    show.text("See the scoreboard.")
+
+
+def _trend(series: Series, key: str, threshold: float) -> str:
+    read, style = quantity(key, threshold), ".3f" if key == "error" else ",.0f"
+    means, paper = series.mean(read), paper_values(series.arch, key, series.widths)
+    if key == "noise" and threshold != THRESHOLD:
+        paper[:] = np.nan  # the paper's noise is at its own threshold
+    first, last = number(means[0], style), number(means[-1], style)
+    if len(means) == 1:
+        return f"is {first}" + ("." if np.isnan(paper[0]) else f", where the paper has {paper[0]:{style}}.")
+    steps = np.diff(means)
+    verb = "falls" if (steps < 0).all() else "rises" if (steps > 0).all() else "moves unevenly"
+    words = f"{verb} from {first} to {last}"
+    if (known := np.isfinite(paper)).any():
+        gaps = (
+            between((means - paper)[known], "+.3f")
+            if key == "error"
+            else between((means / paper - 1)[known], "+.0%")
+        )
+        words += f", and differs from the paper's by {gaps}"
+    if law := series.fit(read):
+        words += f". Its exponent is {exponent(law)}"
+        if known.sum() >= FIT_WIDTHS:
+            widths = "the same widths" if known.all() else "the widths that it shares"
+            theirs = exponent(paper_fit(series.arch, key, series.widths))
+            words += f", against {theirs} for the paper over {widths}"
+    return words + "."

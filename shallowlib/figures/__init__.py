@@ -1,0 +1,1 @@
+"""Private: every picture of the book, and the filter explorer."""
