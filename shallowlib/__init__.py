@@ -11,20 +11,24 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `shallowlib --help` does not wait for PyTorch.
 _HOMES = {
+    "analyze": "analysis.analyze",
     "build_model": "models",
     "field_matrices": "filters.fields",
     "find_clusters": "filters.clusters",
     "fit_power_law": "paper.fits",
+    "load_analysis": "analysis.result",
     "load_dataset": "data.sources",
     "load_results": "runs.store",
     "load_run": "runs.store",
     "train": "runs.train",
 }
 __all__ = [
+    "analyze",
     "build_model",
     "field_matrices",
     "find_clusters",
     "fit_power_law",
+    "load_analysis",
     "load_dataset",
     "load_results",
     "load_run",
@@ -32,6 +36,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from .analysis.analyze import analyze
+    from .analysis.result import load_analysis
     from .data.sources import load_dataset
     from .filters.clusters import find_clusters
     from .filters.fields import field_matrices

@@ -90,7 +90,7 @@ def _black_and_white(images: np.ndarray, where: str) -> tuple[int, int]:
     low, high = float(images.min()), float(images.max())
     if not np.isfinite([low, high]).all():
         raise ValueError(f"{where} holds NaN or infinity; save pixels as uint8 from 0 to 255.")
-    if kind in "bf" and -1.001 < low and high < 1.001:
+    if kind in "bf" and low > -1.001 and high < 1.001:
         return (0, 1) if low > -0.001 else (-1, 1)
     # Floats that stop at 3, say, were standardised; as bytes they would all be black.
     if low >= 0 and high <= 255 and (kind != "f" or high >= 32):

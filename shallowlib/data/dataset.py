@@ -14,7 +14,18 @@ from ..architectures import MAX_CLASSES
 KNOWN = {"cifar100": "df4a1f6d5fa6d191", "fashion-mnist": "2bcca7e2ef1cc905"}
 BUILT_IN = ("cifar100", "cifar10", "fashion-mnist", "shapes")
 # Its files hold no names.
-_FASHION = "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot".split(",")
+_FASHION = [
+    "T-shirt/top",
+    "Trouser",
+    "Pullover",
+    "Dress",
+    "Coat",
+    "Sandal",
+    "Shirt",
+    "Sneaker",
+    "Bag",
+    "Ankle boot",
+]
 
 
 class Split(NamedTuple):

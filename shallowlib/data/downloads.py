@@ -19,7 +19,7 @@ def cache_folder() -> Path:
 
 
 def fetch(name: str) -> Path:
-    """Return the folder of a set's files, once each has its checksum. A cut-off attempt is simply repeated."""
+    """Return the folder of a set's files, once each has its checksum. A cut-off attempt is repeated."""
     from torchvision.datasets import FashionMNIST, utils
 
     root = cache_folder()

@@ -21,7 +21,7 @@ def find_split(root: Path, names: tuple[str, ...]) -> Path | None:
 
 
 def read_folders(root: Path, train: Path) -> Originals:
-    """List the images without opening them. Classes are numbered by name, as torchvision's ImageFolder does."""
+    """List the images without opening them. Classes are numbered as torchvision's ImageFolder does."""
     test = find_split(root, TEST_NAMES)
     if test is None:
         raise ValueError(

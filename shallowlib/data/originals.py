@@ -41,7 +41,7 @@ class Originals:
         return not (_is_ready(self.train) and _is_ready(self.test))
 
 
-def shrink(source: Originals) -> Dataset:
+def shrink(source: Originals, *, quietly: bool = False) -> Dataset:
     """Bring every image to 32 x 32 RGB, and say so if any had another size."""
     count = len(source.train.labels) + len(source.test.labels)
     copies = 2 if source.need_shrinking else 1  # sorting makes one
@@ -50,7 +50,7 @@ def shrink(source: Originals) -> Dataset:
     )
     (train, resized_train), (test, resized_test) = _shrink(source.train), _shrink(source.test)
     data = make_dataset(source.name, train, test, source.class_names, built_in=source.built_in)
-    if resized := resized_train + resized_test:
+    if (resized := resized_train + resized_test) and not quietly:
         note(f"{data.name}: resized {resized:,} of {count:,} images to {IMAGE_SIDE} x {IMAGE_SIDE}.")
     return data
 

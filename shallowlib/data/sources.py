@@ -24,7 +24,7 @@ def load_dataset(source: Source = None) -> Dataset:
             - ``"cifar100"``, ``"cifar10"`` or ``"fashion-mnist"``, downloaded once into your cache folder;
             - ``"shapes"``, which the library draws;
             - a local copy: a torchvision root, CIFAR's archive or its folder, or a folder of idx files;
-            - an ``.npz`` file with ``x_train``, ``y_train``, ``x_test``, ``y_test`` and perhaps ``class_names``;
+            - an ``.npz`` file with ``x_train``, ``y_train``, ``x_test`` and ``y_test``;
             - a folder with ``train/<class>/`` and ``test/<class>/`` images;
             - a data set that is already loaded.
 
@@ -47,11 +47,11 @@ def open_source(source: Source) -> Originals | Dataset:
         )
     source = source or os.environ.get("SHALLOWLIB_DATA") or "cifar100"
     path = Path(source).expanduser()
+    name = built_in_name(source) if isinstance(source, str) else None
     try:
         # "cifar100" is always the name, and "./cifar100" always the folder.
-        if isinstance(source, str) and (source in BUILT_IN or not path.exists()):
-            if name := built_in_name(source):
-                return draw_shapes() if name == "shapes" else _read_folder(fetch(name))
+        if name and (name == source or not path.exists()):
+            return draw_shapes() if name == "shapes" else _read_folder(fetch(name))
         return _read_folder(path) if path.is_dir() else _read_file(path)
     except OSError as error:
         if error.strerror is None:  # one of ours, which is a sentence already

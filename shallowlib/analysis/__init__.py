@@ -1,0 +1,1 @@
+"""Private: the method on someone else's model, behind ``analyze`` and ``load_analysis``."""

@@ -1,0 +1,97 @@
+"""A layer's features for every image: computed once, pooled, and kept on disk when they are many."""
+
+import shutil
+import tempfile
+from array import array
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+# For all the layers and splits of one call together.
+MEMORY_BYTES = 128 * 10**6
+_WAY_OUT = "choose a smaller pool, or set TMPDIR to a folder with more room"
+
+
+def pooled(maps: Tensor, side: int | None) -> Tensor:
+    """A float32 copy of (N, F, H, W) maps on the host, averaged down to at most ``side`` x ``side``.
+
+    An average is linear, so a read-out of the pooled maps is a read-out of the layer.
+    """
+    if maps.device.type == "mps":  # it pools only by whole factors
+        maps = maps.cpu()
+    size = [min(length, side or length) for length in maps.shape[2:]]
+    return functional.adaptive_avg_pool2d(maps.float(), (size[0], size[1])).cpu().contiguous()
+
+
+class FeatureStore:
+    """Rows of float32 features in memory up to ``budget`` bytes, and past that in a temporary file.
+
+    The file is read, never mapped, so the process does not grow with it.
+    """
+
+    def __init__(self, layer: str, budget: int):
+        self.layer = layer
+        self.shape: tuple[int, ...] = ()  # (F, H, W)
+        self._labels = array("q")
+        self._file = tempfile.SpooledTemporaryFile(budget, buffering=0)  # noqa: SIM115 (closed by close)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array(self._labels, dtype=np.int64)
+
+    def expect(self, shape: tuple[int, ...]) -> None:
+        self.shape = self.shape or shape
+        check_shape(self.layer, self.shape, shape)
+
+    def append(self, features: Tensor, labels: Tensor) -> None:
+        self.expect(tuple(features.shape[1:]))
+        check_finite(self.layer, features)
+        content = memoryview(features.numpy().reshape(-1).view(np.uint8))
+        try:
+            while content:  # a disk that is filling up takes only a part
+                content = content[self._file.write(content) :]
+        except OSError as error:
+            raise OSError(
+                f"Cannot keep the features in {tempfile.gettempdir()} ({error.strerror}); {_WAY_OUT}."
+            ) from error
+        self._labels.extend(labels.tolist())
+
+    def read(self, rows: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """(rows, F, H * W) features, and their labels."""
+        features = np.empty((len(rows), self.shape[0], self.shape[1] * self.shape[2]), np.float32)
+        for row, target in zip(rows, features, strict=True):
+            self._file.seek(row * target.nbytes)
+            self._file.readinto(target.data)
+        return torch.from_numpy(features), torch.tensor([self._labels[row] for row in rows])
+
+    def batches(self, size: int = 256) -> Iterator[tuple[Tensor, Tensor]]:
+        return (self.read(range(len(self))[start : start + size]) for start in range(0, len(self), size))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def check_shape(layer: str, first: tuple[int, ...], now: tuple[int, ...]) -> None:
+    if now != first:
+        raise ValueError(f"The layer {layer!r} gives both {first} and {now}; resize every image to one size.")
+
+
+def check_finite(layer: str, features: Tensor) -> None:
+    if not features.isfinite().all():
+        raise ValueError(
+            f"The layer {layer!r} gives NaN or infinity; check the weights and the input's scale."
+        )
+
+
+def check_disk(size: int) -> None:
+    folder = tempfile.gettempdir()
+    if size > MEMORY_BYTES and size > (free := shutil.disk_usage(folder).free):
+        raise OSError(
+            f"The features need {size // 10**6:,} MB and {folder} has {free // 10**6:,} MB free; {_WAY_OUT}."
+        )
