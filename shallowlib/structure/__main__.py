@@ -1,0 +1,77 @@
+"""``python -m shallowlib.structure``: make the summaries that the structure chapters read."""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .._files import writable_folder
+from ..data.sources import load_dataset
+from ..runs.record import WEIGHTS, Run
+from ..runs.store import read_runs, usable
+from .surveys.dataset import survey_dataset
+from .surveys.dynamics import survey_dynamics
+from .surveys.networks import survey_network
+from .surveys.recordings import survey_recordings
+from .surveys.store import COMMAND, Summary, write_summary
+
+PARTS = ("dataset", "dynamics", "networks", "recordings")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog=COMMAND, description="Summarise data for the structure chapters.", allow_abbrev=False
+    )
+    parser.add_argument("parts", nargs="+", choices=PARTS, metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--data", metavar="SOURCE", help="default: SHALLOWLIB_DATA, else cifar100")
+    parser.add_argument("--runs", metavar="DIR", help="for networks (default: the published runs)")
+    parser.add_argument("--match", default="", metavar="TEXT", help="only the runs with this in their name")
+    parser.add_argument("--recordings", metavar="DIR", type=Path, help="the folder with the .h5 files")
+    parser.add_argument("--out", required=True, metavar="DIR", help="where the summaries go")
+    args = parser.parse_args(arguments)
+    try:
+        out = writable_folder(args.out, "--out")
+        for name, summary in _surveys(args):
+            print(write_summary(summary, out, name), flush=True)
+    except (ValueError, LookupError, OSError, ModuleNotFoundError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0
+
+
+def _surveys(args: argparse.Namespace) -> Iterator[tuple[str, Summary]]:
+    runs = _chosen_runs(args.runs, args.match) if "networks" in args.parts else []
+    if "recordings" in args.parts:
+        if args.recordings is None:
+            raise ValueError(
+                "The recordings do not come with shallowlib; give their folder with --recordings."
+            )
+        yield "recordings", survey_recordings(args.recordings.expanduser())
+    if set(args.parts) == {"recordings"}:
+        return
+    data = load_dataset(args.data)
+    for run in runs:
+        yield "networks-{arch}-d{d}-seed{seed}-{schedule}".format(**run.summary), survey_network(run, data)
+    if "dataset" in args.parts:
+        yield "dataset", survey_dataset(data)
+    if "dynamics" in args.parts:
+        yield "dynamics", survey_dynamics(data)
+
+
+def _chosen_runs(folder: str | None, match: str) -> list[Run]:
+    runs = [
+        run
+        for run in usable(read_runs(folder))
+        if (run.summary["dataset"], run.summary["variant"]) == ("cifar100", "")
+        and match in run.summary["id"]
+        and (run.path / WEIGHTS).exists()
+    ]
+    if not runs:
+        raise LookupError(
+            "No run has its weights and the unchanged recipe on cifar100; check --runs and --match."
+        )
+    return runs
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,80 @@
+"""Checks of users' arrays, and the packages that only this part needs."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..architectures import MAX_CLASSES
+from ..filters.fields import as_array
+
+
+def extra(module: str) -> ModuleType:
+    """Import a module of the ``structure`` extra."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        package = module.split(".")[0].replace("sklearn", "scikit-learn")
+        raise ModuleNotFoundError(f'This needs {package}; run pip install "shallowlib[structure]".') from None
+
+
+def numbers(what: str, values: Any, shape: str, *ndims: int, empty: bool = False) -> np.ndarray:
+    """Return finite real ``values`` as float64. ``shape`` describes them for the message."""
+    try:
+        array = as_array(values)
+    except ValueError:
+        raise ValueError(f"The rows of {what} differ in length; pass an array of shape {shape}.") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{what} must hold real numbers; pass an array of shape {shape}.")
+    if not array.size and not empty:
+        raise ValueError(f"{what} is empty; pass an array of shape {shape}.")
+    if array.ndim not in ndims:
+        raise ValueError(f"{what} has shape {array.shape}; pass {shape}.")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{what} holds NaN or infinity; drop or fill those values.")
+    return array.astype(np.float64, copy=False)
+
+
+def samples(values: Any, what: str = "x") -> np.ndarray:
+    """(N, ...) -> (N, features), once the samples are not all the same."""
+    x = numbers(what, values, "(samples, features) or (samples, height, width)", 2, 3, 4)
+    x = x.reshape(len(x), -1)
+    if not np.ptp(x, axis=0).any():
+        raise ValueError(f"{what} is constant from sample to sample; pass at least two samples that differ.")
+    return x
+
+
+def squares(values: Any) -> np.ndarray:
+    """(N, n, n) grey images."""
+    images = numbers("images", values, "(samples, n, n), grey and square", 3)
+    if images.shape[1] != images.shape[2] or images.shape[1] < 2:
+        raise ValueError(f"images has shape {images.shape}; pass square images of at least 2 x 2 pixels.")
+    return images
+
+
+def one_hot(labels: Any, count: int, what: str = "labels") -> np.ndarray:
+    """(count,) numbers or names -> (count, classes), with the classes in sorted order."""
+    labels = as_array(labels)
+    if labels.shape != (count,):
+        raise ValueError(f"{what} has shape {labels.shape}; pass ({count},), one for each row.")
+    if any(label is None or label != label for label in labels.tolist()):
+        raise ValueError(f"{what} holds NaN or None; drop those rows.")
+    if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
+        raise ValueError(f"{what} mixes names and numbers; use one or the other.")
+    classes, index = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"{what} is constant; pass at least two different values.")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(f"{what} has {len(classes):,} different values; pass at most {MAX_CLASSES:,}.")
+    return np.eye(len(classes))[index]
+
+
+def varying_units(values: Any, what: str = "activity", rows: str = "samples") -> np.ndarray:
+    """(rows, units) in which no unit is constant."""
+    array = numbers(what, values, f"({rows}, units)", 2)
+    if len(constant := np.flatnonzero(np.ptp(array, axis=0) == 0)):
+        raise ValueError(
+            f"Unit {constant[0]} of {what} is constant; drop such units with x[:, np.ptp(x, axis=0) > 0]."
+        )
+    return array

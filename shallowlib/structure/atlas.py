@@ -1,0 +1,130 @@
+"""Place a network's units in space, so that those which act alike lie together. The definitions are ours."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
+
+from .. import _checks as check
+from ._inputs import extra, numbers, varying_units
+from .nulls import Comparison, permutations
+
+PARTNERS, STEPS, JITTER = 3, 300, 0.1
+
+
+def connectivity(activity: Any) -> np.ndarray:
+    """Return the functional connectivity: the Pearson correlation of each pair of units over the samples.
+
+    Args:
+        activity: (N, units). For several layers, put their units side by side, first layer first.
+
+    Returns:
+        (units, units).
+    """
+    activity = varying_units(activity)
+    units = activity.shape[1]
+    check.fits_in_memory(f"The connectivity of {units:,} units", 16 * units**2, "pass fewer units")
+    return np.atleast_2d(np.corrcoef(activity, rowvar=False))
+
+
+def layout(correlations: Any, sizes: Sequence[int], *, coupling: float = 0.1, seed: int = 0) -> np.ndarray:
+    """Lay out the units in three dimensions with springs, one layer after another.
+
+    Two units of a layer with correlation c are joined by a spring of rest length sqrt(2 (1 - c)). Each
+    unit is also pulled towards its three best-correlated units in the layer before.
+
+    Args:
+        correlations: (units, units), from ``connectivity``.
+        sizes: The number of units in each layer.
+        coupling: The strength of the pull between layers. With 0 each layer's orientation is arbitrary.
+        seed: Decides the starting positions.
+
+    Returns:
+        (units, 3).
+    """
+    correlations = numbers("correlations", correlations, "(units, units)", 2)
+    parts = layer_slices([check.whole("A layer's size", size, 1) for size in np.atleast_1d(sizes).tolist()])
+    units = parts[-1].stop if parts else 0
+    if correlations.shape != (units, units):
+        raise ValueError(
+            f"correlations has shape {correlations.shape} and the sizes add up to {units}; "
+            "pass a row and a column for each unit."
+        )
+    if abs(correlations).max() > 1 + 1e-6 or not np.allclose(correlations, correlations.T):
+        raise ValueError("correlations must be symmetric and from -1 to 1; pass what connectivity returns.")
+    coupling = check.number("coupling", coupling, 0, ends="[)")
+    rng, positions = np.random.default_rng(check.whole("seed", seed, 0)), np.zeros((units, 3))
+    for before, layer in pairwise([None, *parts]):
+        assert layer is not None
+        anchors = positions[layer].copy()
+        if before:
+            anchors = positions[before][strongest(correlations[layer, before])].mean(1)
+        start = anchors + rng.normal(0, JITTER, anchors.shape)
+        springs = rest_lengths(correlations[layer, layer])
+        *_, positions[layer] = relax(start, springs, anchors, coupling if before else 0)
+    return positions
+
+
+def relax(z: np.ndarray, springs: np.ndarray, anchors: np.ndarray, coupling: float) -> Iterator[np.ndarray]:
+    """Descend E = sum_{i<j} (|z_i - z_j| - springs_ij)^2 / units + coupling sum_i |z_i - anchors_i|^2.
+
+    The step is that of stress majorisation, so E never rises.
+    """
+    for _ in range(STEPS):
+        lengths = cdist(z, z)
+        tension = 1 - np.divide(springs, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+        half_gradient = (tension.sum(1)[:, None] * z - tension @ z) / len(z) + coupling * (z - anchors)
+        z = z - half_gradient / (1 + coupling)
+        yield z
+
+
+def layout_quality(
+    positions: np.ndarray, held_out: np.ndarray, rows: slice, columns: slice, *, seed: int = 0
+) -> Comparison:
+    """Spearman's correlation of the layout's distances with rest lengths from other samples.
+
+    ``rows`` and ``columns`` are one layer twice, or two layers. The null permutes the rows' positions.
+    """
+    lengths, springs = cdist(positions[rows], positions[columns]), rest_lengths(held_out[rows, columns])
+    same = rows == columns
+    pairs = np.triu(np.ones(lengths.shape, bool), 1) if same else np.ones(lengths.shape, bool)
+    # Permuting units permutes the ranks of their distances, so one ranking serves every shuffle.
+    ranks, target = np.zeros(lengths.shape), rankdata(springs[pairs])
+    ranks[pairs] = rankdata(lengths[pairs])
+    ranks = ranks + ranks.T if same else ranks
+    found = [
+        np.corrcoef((ranks[np.ix_(order, order)] if same else ranks[order])[pairs], target)[0, 1]
+        for order in [np.arange(len(ranks)), *permutations(len(ranks), 99, seed)]
+    ]
+    return Comparison(float(found[0]), np.array(found[1:]), "upper")
+
+
+def connectivity_against_chance(activity: np.ndarray, *, shuffles: int = 99, seed: int = 0) -> Comparison:
+    """A layer's mean absolute correlation, beside that with each unit's samples shuffled on their own."""
+    rng, pairs = np.random.default_rng(seed), np.triu_indices(activity.shape[1], 1)
+    null = [abs(connectivity(rng.permuted(activity, axis=0))[pairs]).mean() for _ in range(shuffles)]
+    return Comparison(float(abs(connectivity(activity)[pairs]).mean()), np.array(null), "upper")
+
+
+def regions(correlations: np.ndarray) -> tuple[list[tuple[int, int]], list[list[int]]]:
+    """Link each unit of a layer to its best-correlated others; return the links and their communities."""
+    nx, units = extra("networkx"), len(correlations)
+    partners = strongest(correlations - 3 * np.eye(units))[:, : units - 1]
+    graph = nx.from_dict_of_lists(dict(enumerate(partners.tolist())))
+    communities = map(sorted, nx.community.greedy_modularity_communities(graph))
+    return list(graph.edges), sorted(communities, key=lambda members: (-len(members), members))
+
+
+def strongest(correlations: np.ndarray) -> np.ndarray:
+    return np.argsort(-correlations, axis=1, kind="stable")[:, :PARTNERS]
+
+
+def rest_lengths(correlations: np.ndarray) -> np.ndarray:
+    return np.sqrt(2 * (1 - correlations).clip(0))
+
+
+def layer_slices(sizes: Sequence[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]

@@ -1,0 +1,96 @@
+"""Bursts by the cumulative moving average (Kapucu et al., 2012), as Cotterill et al. (2016) set it."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _checks as check
+from .spikes import train
+
+MIN_SPIKES = 3
+# Up to this skewness of the average: the shares of its maximum that give the two thresholds.
+ALPHAS = ((1, (1, 0.5)), (4, (0.7, 0.5)), (9, (0.5, 0.3)), (np.inf, (0.3, 0.1)))
+PLANTED_DURATION, PLANTED_BURSTS = 300, 30
+
+
+def find_bursts(times: Any) -> np.ndarray:
+    """Find one electrode's bursts, with thresholds taken from its own intervals between spikes.
+
+    A burst is a run of short intervals that holds at least three spikes at very short ones. The method
+    also marks chance runs in a random train, so compare with one.
+
+    Args:
+        times: (spikes,), in seconds. A silent or perfectly regular electrode has no bursts.
+
+    Returns:
+        (bursts, 2), the times of each burst's first and last spike.
+
+    >>> find_bursts([1.0, 1.011, 1.022, 1.033, 5.0, 9.0, 9.011, 9.022])
+    array([[1.   , 1.033],
+           [9.   , 9.022]])
+    """
+    times = train(times)
+    intervals = np.diff(times)
+    if len(times) < MIN_SPIKES or np.ptp(intervals) < 1e-9:
+        return np.empty((0, 2))
+    core, edge = thresholds(intervals)
+    # The average can rise again after its maximum, so either threshold may be the lower one.
+    cores, runs = _runs(intervals < min(core, edge)), _runs(intervals < edge)
+    cores = cores[cores[:, 1] - cores[:, 0] >= MIN_SPIKES - 1]
+    return times[runs[np.unique(np.searchsorted(runs[:, 0], cores[:, 0], side="right") - 1)]]
+
+
+def thresholds(intervals: np.ndarray) -> tuple[float, float]:
+    """The longest interval in a burst's core, and at its edges."""
+    middles, average, skewness = moving_average(intervals)
+    alphas = next(pair for limit, pair in ALPHAS if skewness < limit)
+    peak = average.argmax()
+    core, edge = (middles[peak + abs(average[peak:] - alpha * average[peak]).argmin()] for alpha in alphas)
+    return core, edge
+
+
+def moving_average(intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Bin middles and the histogram's cumulative moving average, from the first full bin; and its skewness.
+
+    The empty bins before that are only counted, since a nearly regular train has billions.
+    """
+    spread = np.ptp(intervals)
+    width = spread / (1000 if spread >= 1e-3 else 10)
+    bins = np.ceil(intervals / width).clip(1).astype(np.int64)  # closed on the right, counted from 1
+    numbers = np.arange(bins.min(), bins.max() + 1)
+    average = np.bincount(bins - bins.min()).cumsum() / numbers
+    values, weights = np.append(0, average), np.append(bins.min() - 1, np.ones(len(average)))
+    deviations = values - np.average(values, weights=weights)
+    variance, third = (np.average(deviations**order, weights=weights) for order in (2, 3))
+    return (numbers - 0.5) * width, average, float(third / variance**1.5) if variance else 0.0
+
+
+def in_bursts(times: np.ndarray, bursts: np.ndarray) -> np.ndarray:
+    """(spikes,): whether each lies in a burst."""
+    return np.searchsorted(bursts[:, 0], times, side="right") > np.searchsorted(bursts[:, 1], times)
+
+
+def plant_bursts(
+    groups: list[int], *, background: float = 0.2, seed: int = 0
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Simulate electrodes that burst 30 times in 300 s, together if they are in the same group.
+
+    A burst is 10 spikes, 5 to 15 ms apart. ``background`` is the rate of Poisson spikes in Hz.
+    Returns each electrode's train, and the planted spikes in it as (30, 10).
+    """
+    rng = np.random.default_rng(check.whole("seed", seed, 0))
+    background = check.number("background", background, 0, 100, ends="[]")
+    trains, planted = [], []
+    for size in groups:
+        starts = 5 + 10 * np.arange(PLANTED_BURSTS)[:, None] + rng.uniform(-2, 2, (PLANTED_BURSTS, 1))
+        for _ in range(size):
+            delays = rng.uniform(0.005, 0.015, (PLANTED_BURSTS, 9)).cumsum(1)
+            planted.append(np.hstack([starts, starts + delays]))
+            stray = rng.uniform(0, PLANTED_DURATION, rng.poisson(background * PLANTED_DURATION))
+            trains.append(np.sort(np.append(planted[-1], stray)))
+    return trains, planted
+
+
+def _runs(short: np.ndarray) -> np.ndarray:
+    """(runs, 2): the first and last spike of each stretch of short intervals."""
+    return np.flatnonzero(np.diff(short, prepend=False, append=False)).reshape(-1, 2)

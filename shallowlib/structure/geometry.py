@@ -1,0 +1,137 @@
+"""A data set as points in space: class means, PCA, Fisher's discriminants and linear separability."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linprog
+from scipy.spatial.distance import cdist
+
+from .. import _checks as check
+from ._inputs import extra, numbers, one_hot, samples
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Directions in the space of the samples. Call it on (N, ...) samples to get (N, count) coordinates.
+
+    Attributes:
+        mean: (features,), the origin.
+        axes: (count, features), the strongest first.
+        shares: (count,), each axis's share of the variance (PCA) or of the separation (LDA).
+    """
+
+    mean: np.ndarray
+    axes: np.ndarray
+    shares: np.ndarray
+
+    def __call__(self, x: Any) -> np.ndarray:
+        x = numbers("x", x, f"(samples, {len(self.mean)})", 2, 3, 4)
+        if x[0].size != len(self.mean):
+            raise ValueError(f"x has {x[0].size} features; pass {len(self.mean)}, as the axes have.")
+        return x.reshape(len(x), -1) @ self.axes.T - self.mean @ self.axes.T
+
+
+def class_means(x: Any, labels: Any) -> np.ndarray:
+    """Return the mean sample of each class.
+
+    Args:
+        x: (N, ...), samples of any shape; they are flattened.
+        labels: (N,), numbers or names. Classes come in sorted order, here and in every other function.
+
+    Returns:
+        (classes, features).
+
+    >>> class_means([[0, 2], [2, 4], [9, 9]], ["a", "a", "b"])
+    array([[1., 3.],
+           [9., 9.]])
+    """
+    x = samples(x)
+    y = one_hot(labels, len(x))
+    return y.T @ x / y.sum(0)[:, None]
+
+
+def principal_components(x: Any, count: int | None = None) -> Projection:
+    """Return the orthonormal directions of largest variance (PCA).
+
+    Args:
+        x: (N, ...), samples.
+        count: How many to keep; by default all.
+
+    Returns:
+        ``.axes`` (count, features) and ``.shares`` of the variance. Call it on samples to project them.
+    """
+    x = samples(x)
+    count = min(x.shape) if count is None else check.whole("count", count, 1, min(x.shape))
+    solver = "covariance_eigh" if len(x) > x.shape[1] else "full"
+    mean = x.mean(0)
+    # Centred here, since the covariance solver loses the digits of data far from the origin.
+    pca = extra("sklearn.decomposition").PCA(count, svd_solver=solver).fit(x - mean)
+    return Projection(mean, pca.components_, pca.explained_variance_ratio_)
+
+
+def discriminants(x: Any, labels: Any) -> Projection:
+    """Return Fisher's linear discriminants (LDA): the directions that best separate the class means.
+
+    Args:
+        x: (N, ...), with more samples than features.
+        labels: (N,).
+
+    Returns:
+        At most classes - 1 ``.axes``, scaled so that the variance within classes is 1 along each,
+        and their ``.shares`` of the separation. Call it on samples to project them.
+    """
+    x = samples(x)
+    y = one_hot(labels, len(x))
+    analysis = extra("sklearn.discriminant_analysis").LinearDiscriminantAnalysis(solver="eigen")
+    try:
+        full_rank = len(x) - y.shape[1] >= x.shape[1] and (
+            np.linalg.matrix_rank(analysis.fit(x, y.argmax(1)).covariance_, hermitian=True) == x.shape[1]
+        )
+    except np.linalg.LinAlgError:
+        full_rank = False
+    if not full_rank:
+        raise ValueError(
+            "In some direction x does not vary within its classes (too few samples, or constant or repeated "
+            "features); project it on fewer principal components first."
+        )
+    shares = analysis.explained_variance_ratio_
+    return Projection(x.mean(0), analysis.scalings_.T[: len(shares)], shares)
+
+
+def linearly_separable(x: Any, labels: Any) -> bool:
+    """Return whether a hyperplane separates two classes exactly, by linear programming.
+
+    Args:
+        x: (N, ...), samples.
+        labels: (N,), with two different values.
+
+    >>> corners = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> linearly_separable(corners, [0, 0, 0, 1]), linearly_separable(corners, [0, 1, 1, 0])
+    (True, False)
+    """
+    x = samples(x)
+    y = one_hot(labels, len(x))
+    if y.shape[1] != 2:
+        raise ValueError(f"labels has {y.shape[1]} classes; pass one pair of classes at a time.")
+    x = x[:, np.ptp(x, axis=0) > 0]
+    signed = np.column_stack([(x - x.mean(0)) / x.std(0), np.ones(len(x))]) * (y @ [1, -1])[:, None]
+    # The dual of the hinge loss, which is bounded and feasible either way: weigh the samples so that the
+    # two classes balance. Only zero weights do if they are separable; otherwise the total is at least 2.
+    result = linprog(-np.ones(len(x)), A_eq=signed.T, b_eq=np.zeros(signed.shape[1]), bounds=(0, 1))
+    if not result.success:
+        raise ValueError(f"The linear program failed ({result.message}); pass fewer features.")
+    return bool(-result.fun < 1)
+
+
+def nearest_mean_accuracy(means: np.ndarray, x: np.ndarray, labels: np.ndarray) -> float:
+    """The share of (N, features) samples that lie nearest to their own class's mean."""
+    return float(np.mean(np.argmax(x @ means.T - (means**2).sum(1) / 2, axis=1) == labels))
+
+
+def pair_accuracies(means: np.ndarray, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(classes, classes): the balanced accuracy of the nearer of two means, on those two classes."""
+    distances = cdist(x, means)
+    own = distances[np.arange(len(x)), labels, None]
+    wins = class_means((own < distances) + (own == distances) / 2, labels)
+    return (wins + wins.T) / 2

@@ -1,0 +1,95 @@
+"""A measure beside what chance gives, and the test that ties every chapter to the filters' clusters."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from .. import _checks as check
+from ..filters.clusters import find_clusters
+from ._inputs import numbers
+
+SHUFFLES = 999
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A measure, and the same measure after shuffling.
+
+    Attributes:
+        observed: The measure.
+        null: (shuffles,).
+        tail: ``"lower"`` if structure makes the measure small, ``"upper"`` if large.
+    """
+
+    observed: float
+    null: np.ndarray = field(repr=False)
+    tail: str
+
+    @property
+    def chance(self) -> float:
+        """The mean of the null."""
+        return float(self.null.mean())
+
+    @property
+    def p(self) -> float:
+        """The one-sided p-value, at least 1 / (shuffles + 1). Ties count against the observation."""
+        excess = (self.null - self.observed) * (1 if self.tail == "upper" else -1)
+        return (1 + np.count_nonzero(excess >= -1e-12 * abs(self.observed))) / (1 + len(self.null))
+
+
+def cluster_closeness(
+    clusters: Iterable[Iterable[int]], distances: Any, *, shuffles: int = SHUFFLES, seed: int = 0
+) -> Comparison:
+    """Test whether labels that share a cluster are closer than labels drawn at random.
+
+    Each shuffle renames the labels once for all clusters, so their sizes and overlaps stay as they are and
+    filters that repeat one another do not count as fresh evidence.
+
+    Args:
+        clusters: Lists of labels, from one filter or many, as ``find_clusters`` returns them.
+        distances: (classes, classes), symmetric.
+        shuffles: How many to draw.
+        seed: Decides the shuffles.
+
+    Returns:
+        ``.observed``, the mean distance over all pairs that share a cluster; ``.null``, the same for each
+        shuffle; its mean ``.chance``; and the one-sided ``.p``.
+
+    >>> line = np.arange(20)
+    >>> found = cluster_closeness([[0, 1, 2], [10, 11]], abs(line[:, None] - line))
+    >>> found.observed, round(found.chance), bool(found.p < 0.01)
+    (1.25, 7, True)
+    """
+    distances = numbers("distances", distances, "(classes, classes)", 2)
+    if distances.shape != distances.T.shape or not np.allclose(distances, distances.T):
+        raise ValueError(
+            "distances is not a symmetric matrix; pass (classes, classes), as cdist(x, x) gives."
+        )
+    if len(np.unique(distances[np.triu_indices(len(distances), 1)])) < 2:
+        raise ValueError("distances is constant, so no labels are closer than others; pass another measure.")
+    pairs: list[tuple[int, int]] = []
+    for cluster in clusters:
+        if not isinstance(cluster, Iterable):
+            raise ValueError("clusters must be a list of lists of labels, such as [[0, 3], [1, 4, 7]].")
+        pairs += combinations(sorted({check.whole("A label", x, 0, len(distances) - 1) for x in cluster}), 2)
+    if not pairs:
+        raise ValueError(
+            "No cluster has two labels, so there is no distance to measure; lower the threshold."
+        )
+    (first, second), counts = np.unique(np.transpose(pairs), axis=1, return_counts=True)
+    orders = [np.arange(len(distances)), *permutations(len(distances), shuffles, seed)]
+    means = np.array([distances[order[first], order[second]] @ counts for order in orders]) / len(pairs)
+    return Comparison(float(means[0]), means[1:], "lower")
+
+
+def all_clusters(fields: Iterable[np.ndarray], threshold: float) -> list[list[int]]:
+    """The clusters of two labels or more, over all of a layer's normalised matrices."""
+    return [c for matrix in fields for c in find_clusters(matrix, threshold).clusters if len(c) > 1]
+
+
+def permutations(size: int, shuffles: int, seed: int) -> list[np.ndarray]:
+    rng = np.random.default_rng(check.whole("seed", seed, 0))
+    return [rng.permutation(size) for _ in range(check.whole("shuffles", shuffles, 1, 100_000))]

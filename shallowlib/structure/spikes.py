@@ -1,0 +1,127 @@
+"""Spike trains: cleaning, firing rate and synchrony. Times are in seconds from the start of the recording."""
+
+from collections.abc import Iterable, Mapping
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from .. import _checks as check
+from ._inputs import numbers
+from .nulls import Comparison
+
+DT = 0.05
+
+
+def clean_spikes(times: Any, duration: float, *, dead_time: float = 0.0021) -> np.ndarray:
+    """Drop the spikes after ``duration``, and those that are probably repeat detections.
+
+    Args:
+        times: (spikes,), one electrode's.
+        duration: The length of the recording.
+        dead_time: A spike this soon after the one before it in ``times``, or sooner, is dropped.
+
+    Returns:
+        The remaining times, sorted.
+
+    >>> clean_spikes([1.0, 1.001, 1.002, 2.0, 11.0], duration=10)
+    array([1., 2.])
+    """
+    times, dead_time = train(times), check.number("dead_time", dead_time, 0, ends="[)")
+    times = times[times <= check.number("duration", duration, 0)]
+    return times[np.diff(times, prepend=-np.inf) > dead_time]
+
+
+def firing_rates(trains: Any, duration: float) -> np.ndarray:
+    """Return each electrode's spikes per second.
+
+    Args:
+        trains: An array of spike times for each electrode, as a list or a dict. A silent one is empty.
+        duration: The length of the recording.
+
+    >>> firing_rates([[1, 2, 3], []], duration=10)
+    array([0.3, 0. ])
+    """
+    return np.array([len(times) for times in _trains(trains, duration)]) / duration
+
+
+def synchrony(trains: Any, duration: float, *, dt: float = DT) -> np.ndarray:
+    """Return the spike time tiling coefficient (Cutts and Eglen, 2014) of each pair of electrodes.
+
+    It is 1 for identical trains and near 0 for independent ones, whatever their rates.
+
+    Args:
+        trains: An array of spike times for each electrode, as a list or a dict.
+        duration: The length of the recording.
+        dt: Two spikes within this many seconds coincide.
+
+    Returns:
+        (electrodes, electrodes). The row and the column of a silent electrode are NaN.
+
+    >>> synchrony([[1, 2, 3], [1.02, 5]], duration=10).round(4)
+    array([[1.    , 0.3963],
+           [0.3963, 1.    ]])
+    """
+    trains, dt = _trains(trains, duration), check.number("dt", dt, 0)
+    tiled = {index: _tiled_share(times, duration, dt) for index, times in enumerate(trains) if len(times)}
+    matrix = np.full((len(trains), len(trains)), np.nan)
+    for a, b in combinations_with_replacement(tiled, 2):
+        halves = [_excess(_near_share(trains[i], trains[j], dt), tiled[j]) for i, j in [(a, b), (b, a)]]
+        matrix[a, b] = matrix[b, a] = sum(halves) / 2
+    return matrix
+
+
+def synchrony_against_chance(
+    trains: list[np.ndarray], duration: float, *, dt: float = DT, shuffles: int = 99, seed: int = 0
+) -> Comparison:
+    """The mean over pairs of active electrodes, beside that with each train shifted circularly."""
+    rng, active = np.random.default_rng(seed), [times for times in trains if len(times)]
+    versions = [active, *(shift(active, duration, rng) for _ in range(shuffles))]
+    means = [synchrony(v, duration, dt=dt)[np.triu_indices(len(active), 1)].mean() for v in versions]
+    return Comparison(float(means[0]), np.array(means[1:]), "upper")
+
+
+def shift(trains: list[np.ndarray], duration: float, rng: np.random.Generator) -> list[np.ndarray]:
+    return [np.sort((times + rng.uniform(0, duration)) % duration) for times in trains]
+
+
+def train(times: Any, what: str = "times") -> np.ndarray:
+    """One electrode's checked and sorted times."""
+    times = np.sort(numbers(what, times, "(spikes,), one electrode's times", 1, empty=True))
+    if len(times) and times[0] < 0:
+        raise ValueError(f"{what} has a spike at {times[0]:g} s; count time from the start of the recording.")
+    return times
+
+
+def _trains(trains: Any, duration: float) -> list[np.ndarray]:
+    duration = check.number("duration", duration, 0)
+    if not isinstance(trains, Iterable) or isinstance(trains, str):
+        raise ValueError(
+            "trains must be a list or a dict of arrays of times, such as read_spikes(...).trains."
+        )
+    checked = []
+    for name, times in trains.items() if isinstance(trains, Mapping) else enumerate(trains):
+        checked.append(times := train(times, f"Electrode {name!r}"))
+        if len(times) and times[-1] > duration:
+            raise ValueError(
+                f"Electrode {name!r} has a spike at {times[-1]:g} s, after the duration of {duration:g} s; "
+                "give the times in seconds, or drop late spikes with clean_spikes."
+            )
+    if not checked:
+        raise ValueError("trains is empty; pass an array of spike times for each electrode.")
+    return checked
+
+
+def _tiled_share(times: np.ndarray, duration: float, dt: float) -> float:
+    """The share of the recording that lies within dt of a spike."""
+    gaps = np.diff(times, prepend=-dt, append=duration + dt) - 2 * dt
+    return 1 - gaps.clip(0).sum() / duration
+
+
+def _near_share(times: np.ndarray, others: np.ndarray, dt: float) -> float:
+    reach = dt + 1e-9  # sampled times often differ by exactly dt, which rounding must not decide
+    return float(np.mean(np.searchsorted(others, times + reach) > np.searchsorted(others, times - reach)))
+
+
+def _excess(near: float, tiled: float) -> float:
+    return 1.0 if near == 1 else (near - tiled) / (1 - near * tiled)

@@ -1,0 +1,1 @@
+"""Private: the slow passes over real data, which leave small summaries for the chapters to read."""

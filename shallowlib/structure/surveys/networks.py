@@ -1,0 +1,89 @@
+"""What each filter of a run does on the test images, beside the same network before training."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from ...data.augment import scale
+from ...data.dataset import Dataset
+from ...filters.clusters import THRESHOLD, find_clusters
+from ...models import build_cut
+from ...runs.record import WEIGHTS, Run
+from ..atlas import connectivity, connectivity_against_chance
+from ..concepts import dedication, dedication_against_chance
+from ..superclasses import SUPERCLASS
+from .store import Summary, pack
+
+BATCH, CALIBRATION = 100, 500
+
+
+def survey_network(run: Run, data: Dataset, superclasses: np.ndarray = SUPERCLASS) -> Summary:
+    about, facts, arrays = run.summary, {}, {}
+    if about["fingerprint"] != data.fingerprint or about["classes"] != len(superclasses):
+        raise ValueError(f"The run {about['id']} was not trained on all of {data.name}; give its data set.")
+    for state, model in {"trained": run.model(), "untrained": untrained(run, data)}.items():
+        found = activities(model, data.test.images)
+        # The test images are sorted by label, so alternate ones make two balanced halves.
+        live = [np.flatnonzero((np.ptp(a[::2], axis=0) > 0) & (np.ptp(a[1::2], axis=0) > 0)) for a in found]
+        if few := [number for number, units in enumerate(live, 1) if len(units) < 2]:
+            raise ValueError(
+                f"Layer {few[0]} of {about['id']} has under two live filters; survey a wider run."
+            )
+        layers = [activity[:, units] for activity, units in zip(found, live, strict=True)]
+        units, labels = np.hstack(layers), data.test.labels
+        facts[f"{state}_sizes"] = [len(kept) for kept in live]
+        arrays |= {
+            f"{state}_dedication": dedication(units, labels),
+            f"{state}_superclass_dedication": dedication(units, superclasses[labels]),
+            # Both are symmetric, so one matrix holds the first half's above and the second's below.
+            f"{state}_halves": np.triu(connectivity(units[::2])) + np.tril(connectivity(units[1::2]), -1),
+            f"{state}_favourite": pack([dedication_against_chance(a, superclasses[labels]) for a in layers]),
+            f"{state}_coupled": pack([connectivity_against_chance(a[::2]) for a in layers]),
+        }
+        if state == "trained":
+            clustered = np.array([_in_a_cluster(matrix) for matrix in run.fields[live[-1]]]).T
+    facts = {
+        **{key: about[key] for key in ("id", "arch", "d", "seed", "schedule", "dataset", "error")},
+        "weights_sha256": run.record["files"][WEIGHTS],
+        "threshold": THRESHOLD,
+        "filters": [activity.shape[1] for activity in found],
+        **facts,
+    }
+    return Summary(facts, {key: a.astype(np.float16) for key, a in arrays.items()} | {"clustered": clustered})
+
+
+@torch.no_grad()
+def activities(model: nn.Sequential, images: np.ndarray) -> list[np.ndarray]:
+    """For each layer, (N, filters): the spatial mean of each filter's output."""
+    *layers, _flatten, _readout = model
+    means: list[list[torch.Tensor]] = [[] for _ in layers]
+    for batch in torch.from_numpy(images).split(BATCH):
+        features = scale(batch)
+        for layer, found in zip(layers, means, strict=True):
+            features = layer(features)
+            found.append(features.mean((2, 3)))
+    return [torch.cat(found).double().numpy() for found in means]
+
+
+@torch.no_grad()
+def untrained(run: Run, data: Dataset) -> nn.Sequential:
+    """The run's architecture with random weights, and batch normalisation set from some training images.
+
+    Without that the signal of a deep untrained network fades, and the control would be a weak one.
+    """
+    about = run.summary
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(about["seed"])
+        model = build_cut(
+            about["arch"], about["d"], run.record["recipe"]["measured_layer"], about["classes"], False
+        )
+    for module in model.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.momentum = 1
+    rows = np.random.default_rng(0).permutation(len(data.train.images))[:CALIBRATION]
+    model.train()(scale(torch.from_numpy(data.train.images[rows])))
+    return model.eval()
+
+
+def _in_a_cluster(matrix: np.ndarray) -> np.ndarray:
+    return np.isin(np.arange(len(matrix)), find_clusters(matrix)._members)

@@ -1,0 +1,65 @@
+"""Rate, synchrony and bursts of spike recordings. No spike time goes into a summary."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..bursts import find_bursts, in_bursts
+from ..spike_files import Recording, read_spikes
+from ..spikes import DT, clean_spikes, firing_rates, shift, synchrony, synchrony_against_chance
+from .store import Summary, pack
+
+MIN_SPIKES = 30
+CREDIT = (
+    "Derived from the recordings in the GitHub repository ellesec/burstanalysis: "
+    "Cotterill, Charlesworth, Thomas, Paulsen and Eglen, J. Neurophysiol. 116, 2016."
+)
+
+
+def active_trains(recording: Recording) -> dict[str, np.ndarray]:
+    """The cleaned trains that keep at least 30 spikes."""
+    trains = {name: clean_spikes(times, recording.duration) for name, times in recording.trains.items()}
+    return {name: times for name, times in trains.items() if len(times) >= MIN_SPIKES}
+
+
+def share_in_bursts(trains: list[np.ndarray]) -> float:
+    inside = sum(in_bursts(times, find_bursts(times)).sum() for times in trains)
+    return float(inside / max(1, sum(map(len, trains))))
+
+
+def survey_recordings(folder: Path) -> Summary:
+    """Summarise the files hiPSN_tc65_d<age>_*.h5, youngest first."""
+    found = {path: re.match(r"hiPSN_tc65_d(\d+)_.*\.h5$", path.name) for path in folder.glob("*.h5")}
+    ages = sorted((int(match[1]), path) for path, match in found.items() if match)
+    if not ages:
+        raise FileNotFoundError(f"{folder} has no file hiPSN_tc65_d<age>_*.h5; give the recordings' folder.")
+    days: list[dict[str, Any]] = []
+    arrays, rng = {}, np.random.default_rng(0)
+    for age, path in ages:
+        recording = read_spikes(path)
+        trains, duration = list(active_trains(recording).values()), recording.duration
+        raw = sum(map(len, recording.trains.values()))
+        left = sum(len(clean_spikes(times, duration)) for times in recording.trains.values())
+        bursts = np.vstack([np.empty((0, 2)), *map(find_bursts, trains)])
+        poisson = [np.sort(rng.uniform(0, duration, len(times))) for times in trains]
+        days.append(
+            {
+                "day": age,
+                "duration": duration,
+                "electrodes": len(recording.trains),
+                "active": len(trains),
+                "dropped": 1 - left / max(1, raw),
+                "rate": firing_rates(trains, duration).mean() if trains else None,
+                "bursts": len(bursts),
+                "burst_seconds": np.median(np.diff(bursts)) if len(bursts) else None,
+                "in_bursts": share_in_bursts(trains) if trains else None,
+                "in_bursts_poisson": share_in_bursts(poisson) if trains else None,
+            }
+        )
+        if len(trains) > 1:
+            arrays[f"synchrony_{age}"] = synchrony(trains, duration).astype(np.float32)
+            arrays[f"shifted_{age}"] = synchrony(shift(trains, duration, rng), duration).astype(np.float32)
+            arrays[f"mean_{age}"] = pack([synchrony_against_chance(trains, duration)])
+    return Summary({"credit": CREDIT, "dt": DT, "days": days}, arrays)

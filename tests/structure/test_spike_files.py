@@ -1,0 +1,135 @@
+import csv
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shallowlib.structure import read_spikes
+
+CLEAN = "electrode,time\nA1,0.5\nB2,1200.25\nA1,0.125\nC3,\n"
+TRAINS = {"A1": [0.125, 0.5], "B2": [1200.25], "C3": []}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def trains_of(path, **options):
+    return {name: times.tolist() for name, times in read_spikes(path, **options).trains.items()}
+
+
+def saved(folder, content):
+    (folder / "spikes.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / "spikes.csv"
+
+
+def saved_hdf5(folder, **changes):
+    content = {"spikes": [0.5, 0.125, 1200.25], "sCount": [2, 1, 0], "names": [b"A1", b"B2", b"C3"]} | changes
+    with h5py.File(folder / "spikes.h5", "w") as file:
+        file.update({key: value for key, value in content.items() if value is not None})
+    return folder / "spikes.h5"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " | "),
+        CLEAN.replace("\n", ",,\n,,,\n\n"),
+        CLEAN.replace("C3,", "C3\nelectrode,time"),
+        CLEAN.replace("1200.25", '"1,200.25"'),
+        CLEAN.replace("1200.25", "1.20025E+03"),
+        'Plate 3, "day 21\nTime,12:30\n\n' + CLEAN,
+        "sep=;\nSpikes;;\n" + EUROPEAN,
+        EUROPEAN.replace("1200", "1.200"),
+        EUROPEAN.replace("1200", "1\u202f200"),
+        ",Spike time (ms),µV,Channel ID\n0,500,3,A1\n1,1200250,3,B2\n2,125,3,A1\n3,,,C3",
+        "channel,Timestamp [µs]\nA1,500000\nB2,1200250000\nA1,125000\nC3,",
+    ],
+)
+def test_a_table_as_spreadsheets_save_it(tmp_path, content):
+    assert trains_of(saved(tmp_path, content)) == TRAINS
+
+
+@given(
+    trains=st.dictionaries(
+        st.text('ab01é,;"', min_size=1, max_size=4),
+        st.lists(st.floats(0, 1e6), max_size=4),
+        min_size=1,
+        max_size=4,
+    ),
+    separator=st.sampled_from(",;\t|"),
+)
+def test_what_a_csv_writer_writes_comes_back(tmp_path_factory, trains, separator):
+    path = tmp_path_factory.mktemp("spikes") / "spikes.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        rows = [(name, time) for name, times in trains.items() for time in times or [""]]
+        csv.writer(file, delimiter=separator).writerows([("electrode", "time"), *rows])
+    assert trains_of(path, duration=1) == {name: sorted(times) for name, times in trains.items()}
+
+
+def test_an_ambiguous_comma_needs_the_option(tmp_path):
+    path = saved(tmp_path, "electrode;time\nA;1,234\n")
+    with pytest.raises(ValueError, match="Line 2 .* 1,234, .* decimal="):
+        read_spikes(path)
+    assert [trains_of(path, decimal=mark)["A"] for mark in ",."] == [[1.234], [1234]]
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        ("", "no header"),
+        ("A1,A2\n0.5,0.7\n", "no header"),
+        ("electrode,time\n", "lists no electrode"),
+        ("electrode,time\nA,\n", "pass duration"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.replace("time", "time (samples)"), "no known unit"),
+        (CLEAN.replace("time", "time,unit"), "'electrode' and 'unit'"),
+        (CLEAN.replace("0.5", "0,5"), "Line 2 .* more cells"),
+        (CLEAN.replace("B2", ""), "Line 3 .* no electrode"),
+        (CLEAN.replace("B2", '"B2'), "not a valid table"),
+        (CLEAN + "Total,1200.875", "Line 6 .* not a spike"),
+        (EUROPEAN.replace("0,125", "1.125"), "Line 4 .* '1.125'"),
+        *[
+            (CLEAN.replace("0.5", bad), f"Line 2 .* '{bad}'")
+            for bad in ("NaN", "-1", "1e999", "00:01", "1_0")
+        ],
+    ],
+)
+def test_a_table_that_cannot_be_read_names_the_cause(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_spikes(saved(tmp_path, content))
+
+
+def test_hdf5_and_the_duration(tmp_path):
+    assert trains_of(saved_hdf5(tmp_path)) == TRAINS
+    assert list(trains_of(saved_hdf5(tmp_path, names=None))) == ["0", "1", "2"]
+    assert read_spikes(saved_hdf5(tmp_path)).duration == 1200.25
+    path = saved_hdf5(tmp_path, **{"summary/duration": [1300.0]})
+    assert (read_spikes(path).duration, read_spikes(path, duration=5).duration) == (1300, 5)
+
+
+@pytest.mark.parametrize(
+    "changes, message",
+    [
+        ({"sCount": None}, "no data set 'sCount'"),
+        ({"sCount": [2, 2, 0]}, "does not count"),
+        ({"sCount": [4, -1, 0]}, "does not count"),
+        ({"names": [b"A", b"A", b"B"]}, "3 different names"),
+        ({"spikes": [1, np.nan, 2]}, "NaN"),
+    ],
+)
+def test_hdf5_that_cannot_be_read_names_the_cause(tmp_path, changes, message):
+    with pytest.raises(ValueError, match=message):
+        read_spikes(saved_hdf5(tmp_path, **changes))
+
+
+def test_missing_and_truncated_files(tmp_path):
+    with pytest.raises(FileNotFoundError, match="There is no file"):
+        read_spikes(tmp_path)
+    path = saved_hdf5(tmp_path)
+    path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(OSError, match="as HDF5"):
+        read_spikes(path)
