@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from . import results, sweep, train
+from . import book, results, sweep, train
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"shallowlib {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (train, sweep, results):
+    for module in (train, sweep, results, book):
         module.add_commands(commands)
     args = parser.parse_args(arguments)
     try:

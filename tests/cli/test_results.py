@@ -1,0 +1,71 @@
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+import shallowlib as sl
+
+
+@pytest.fixture(scope="module")
+def runs(tiny_npz, tmp_path_factory):
+    """Three widths, a second seed, a search and a failure, on a set whose name looks like a formula."""
+    folder = tmp_path_factory.mktemp("mine")
+    data = sl.load_dataset(shutil.copy(tiny_npz, folder / "=1+$x^$.npz"))
+    options = {"schedule": "smoke", "data": data, "runs": folder / "runs", "progress": False}
+    for d, seed in [(2, 0), (2, 1), (3, 0), (4, 0)]:
+        sl.train("lenet3", d, seed=seed, **options)
+    for lr in (1e-6, 0.05):
+        sl.train("lenet3", 2, validation=0.2, epochs=20, lr=lr, **options)
+    with pytest.raises(ValueError, match="failed"):
+        sl.train("lenet3", 2, lr=1e20, **options)
+    return folder / "runs"
+
+
+def test_report_tabulates_only_the_users_runs(cli, runs, tmp_path):
+    status, out, _ = cli("report", "--runs", runs, "--out", tmp_path / "out")
+    assert status == 0 and f"your runs in {runs}" in out and "cifar100" not in out
+    assert "Failed, and left out of the means: 1" in out
+    assert out.index("lr=0.05") < out.index("lr=1e-06")  # a search is ranked by validation error
+
+    table, means = (pd.read_csv(tmp_path / "out" / name) for name in ("runs.csv", "means.csv"))
+    assert len(table) == 7 and set(table.dataset) == set(means.dataset) == {"'=1+$x^$"}
+    pair, (row,) = table[table.variant.isna() & (table.d == 2)], means[means.seeds == 2].itertuples()
+    assert (row.error, row.error_seed_std) == pytest.approx((pair.error.mean(), pair.error.std()))
+    assert {path.suffix for path in (tmp_path / "out").iterdir()} == {".csv", ".png", ".pdf"}
+
+
+def test_report_reads_the_published_runs_by_default(cli):
+    status, out, _ = cli("report")
+    assert status == 0 and "the published runs" in out and "paper's error" in out
+
+
+def test_claims_as_json(cli, runs):
+    status, out, err = cli("claims", "--json", "--runs", runs)
+    claims = json.loads(out)
+    assert status == 0 and "your runs" in err
+    assert all({"id", "claim", "paper", "ours", "verdict"} <= set(claim) for claim in claims)
+    assert {claim["verdict"] for claim in claims} == {"not tested"}
+
+
+def test_verify_counts_what_it_could_and_could_not_check(cli, runs, tiny_npz, monkeypatch, tmp_path):
+    monkeypatch.delenv("SHALLOWLIB_DATA")
+    status, out, _ = cli("verify", "--runs", runs)
+    assert (
+        status == 0
+        and "6 agree with their arrays; to check their weights" in out
+        and "1 stored as failed" in out
+    )
+
+    copy = shutil.copytree(runs, tmp_path / "copy")
+    (damaged,) = copy.glob("lenet3-d4*/arrays.npz")
+    damaged.write_bytes(b"")
+    status, out, err = cli("verify", "--runs", copy, "--data", tiny_npz)
+    assert status == 1 and "5 agree with their arrays and their weights" in out and "1 do not verify" in out
+    assert str(damaged) in err
+
+
+@pytest.mark.parametrize("command", ["report", "claims", "verify"])
+def test_a_missing_folder_is_named(command, cli, tmp_path):
+    status, out, err = cli(command, "--runs", tmp_path / "typo")
+    assert (status, out) == (1, "") and "There is no folder" in err

@@ -1,0 +1,101 @@
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import shallowlib as sl
+
+
+@pytest.fixture
+def sweep(cli, tiny_npz, tmp_path):
+    def run(table, *options):
+        (tmp_path / "plan.toml").write_text(f'[[runs]]\narch = "lenet3"\nd = 3\n{table}')
+        return cli("sweep", tmp_path / "plan.toml", "--data", tiny_npz, "--runs", tmp_path / "runs", *options)
+
+    return run
+
+
+def test_one_failed_run_does_not_stop_the_rest_and_nothing_is_trained_twice(sweep, tiny, tmp_path):
+    table = "epochs = 2\nlr = [1e20, 0.01, 0.02]"
+    status, out, err = sweep(table, "--jobs", 2)
+    assert (status, out) == (1, "2 finished, 1 failed.\n") and "stored as failed" in err
+    alone = sl.train("lenet3", 3, epochs=2, lr=0.02, data=tiny, runs=tmp_path / "alone", threads=1)
+    assert (
+        sl.load_run("lenet3", 3, epochs=2, lr=0.02, dataset="tiny", runs=tmp_path / "runs").summary
+        == alone.summary
+    )
+
+    status, out, err = sweep(table)
+    assert (status, out) == (1, "2 finished, 1 failed.\n") and "Runs to train" not in err
+
+
+def test_max_minutes_stops_at_a_checkpoint(sweep, tmp_path):
+    status, out, _ = sweep("epochs = 3\nseed = [0, 1]", "--jobs", 1, "--max-minutes", 0.002)
+    assert status == 0 and out.startswith("0 finished, 0 failed, 2 left")
+
+    _, out, _ = sweep("epochs = 3\nseed = [0, 1]", "--dry-run")
+    assert [line.split()[0] for line in out.splitlines()] == ["started", "new", "Runs"]
+    assert len(list((tmp_path / "runs").iterdir())) == 1
+
+    assert sweep("epochs = 3")[:2] == (0, "1 finished, 0 failed.\n")
+    run = sl.load_run("lenet3", 3, epochs=3, dataset="tiny", runs=tmp_path / "runs")
+    assert [sitting["network_epochs"] for sitting in run.record["provenance"]["sittings"]] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("later", "message"),
+    [
+        ("d = 3\nsheduel = 'paper'", "'sheduel'"),
+        ("d = 1000000", "smaller d"),
+        ("d = 3\nclasses = 50", "has 4 classes"),
+        ("d = 3\ndata = 'gone.npz'", "gone.npz"),
+    ],
+)
+def test_the_whole_plan_is_checked_before_the_first_run(later, message, sweep, tmp_path):
+    status, _, err = sweep(f'[[runs]]\narch = "lenet3"\n{later}')
+    assert status == 1 and message in err and err.count("\n") == 1
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("victim", ["worker", "sweep"])
+def test_a_killed_process_leaves_no_other_behind(victim, tiny_npz, tmp_path):
+    (tmp_path / "plan.toml").write_text('[[runs]]\narch = "lenet3"\nd = 3\nepochs = [100000, 1]')
+    command = [
+        sys.executable,
+        "-m",
+        "shallowlib",
+        "sweep",
+        "plan.toml",
+        "--jobs=1",
+        "--runs=.",
+        "--data",
+        tiny_npz,
+    ]
+    process = psutil.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    while not list(tmp_path.glob("*/checkpoint.safetensors")):
+        assert process.poll() is None
+        time.sleep(0.05)
+    worker = max(process.children(), key=lambda child: child.memory_info().rss)
+    (worker if victim == "worker" else process).kill()
+    out, err = process.communicate(timeout=300)  # returns once every process has let go of the pipes
+    assert "Traceback" not in err
+    if victim == "worker":
+        assert (process.returncode, out) == (1, "1 finished, 1 failed.\n") and "to resume it" in err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--slurm-option", "mem=1G"], "add --slurm"),
+        (["--slurm", "--slurm-option", "-p gpu"], "like partition=gpu"),
+        (["--slurm", "--slurm-option", "array=1-2"], "leave it out"),
+        (["--slurm", "--max-minutes", 5], "time=MINUTES"),
+        (["--jobs", 0], "--jobs must be"),
+        (["--max-minutes", -1], "--max-minutes must be"),
+    ],
+)
+def test_bad_options_are_named(options, message, sweep):
+    status, _, err = sweep("", *options)
+    assert status == 1 and message in err

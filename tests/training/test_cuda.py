@@ -1,0 +1,62 @@
+"""These run wherever there is a card."""
+
+import pytest
+import torch
+
+import shallowlib as sl
+from shallowlib.data.augment import draw_epoch
+from shallowlib.runs.spec import Spec
+from shallowlib.runs.train import train_spec
+from shallowlib.training.hardware import choose_hardware
+from shallowlib.training.loop import Paused, Trainer, Watcher
+from shallowlib.training.recipes import make_recipe
+from shallowlib.training.step import GraphedStep
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
+
+
+def train(arch, stage, data, wrap, rates):
+    """An epoch of the tiny set is one whole batch, which the graph replays, and a part, which it does not."""
+    hardware, recipe = choose_hardware("cuda"), make_recipe(arch, 8, "short")
+    with hardware.tuned():
+        step = Trainer(arch, 8, 4, 0, recipe, hardware).step_for(stage, getattr(recipe, stage), data.train)
+        run = wrap(step)
+        for epoch, rate in enumerate(rates):
+            step.lr.fill_(rate)
+            for draws in draw_epoch(130, epoch).cuda().split(100):
+                run(draws)
+    return run, step.model.state_dict() | {"loss": step.loss_sum}
+
+
+@pytest.mark.parametrize(("arch", "stage"), [("lenet3", "network"), ("vgg16", "network"), ("vgg16", "probe")])
+def test_the_graph_trains_as_the_eager_step_does(arch, stage, tiny):
+    rates = [0.01] * 6 + [0.002] * 3
+    graphed, state = train(arch, stage, tiny, GraphedStep, rates)
+    assert graphed.graph is not None
+    torch.testing.assert_close(state, train(arch, stage, tiny, lambda step: step, rates)[1])
+
+
+def test_the_graph_follows_the_learning_rate(tiny):
+    _, before = train("lenet3", "network", tiny, GraphedStep, [0.01] * 6)
+    _, after = train("lenet3", "network", tiny, GraphedStep, [0.01] * 6 + [0.0] * 3)
+    assert before["readout.weight"].equal(after["readout.weight"])
+
+
+def test_a_failed_capture_warns_and_runs_eagerly(tiny):
+    def with_a_wait(step):
+        step.model.register_forward_hook(lambda *_: torch.cuda.current_stream().synchronize())
+        return GraphedStep(step)
+
+    with pytest.warns(UserWarning, match="runs eagerly"):
+        _, state = train("lenet3", "network", tiny, with_a_wait, [0.01] * 6)
+    torch.testing.assert_close(state, train("lenet3", "network", tiny, lambda step: step, [0.01] * 6)[1])
+
+
+def test_a_resumed_run_ends_like_an_uninterrupted_one(tiny, tmp_path):
+    options, answers = {"epochs": 12, "data": tiny, "device": "cuda"}, iter([False] * 5 + [True])
+    with pytest.raises(Paused):
+        watcher = Watcher(should_pause=lambda: next(answers))
+        train_spec(Spec.of("vgg5", 8, epochs=12), tiny, tmp_path / "a", choose_hardware("cuda"), watcher)
+    resumed, whole = (sl.train("vgg5", 8, runs=tmp_path / name, **options) for name in "ab")
+    assert resumed.record["curves"] == whole.record["curves"]
+    assert resumed.summary == whole.summary
