@@ -52,7 +52,7 @@ class FeatureStore:
     def append(self, features: Tensor, labels: Tensor) -> None:
         self.expect(tuple(features.shape[1:]))
         check_finite(self.layer, features)
-        content = memoryview(features.numpy().reshape(-1).view(np.uint8))
+        content = features.numpy().reshape(-1).view(np.uint8).data
         try:
             while content:  # a disk that is filling up takes only a part
                 content = content[self._file.write(content) :]

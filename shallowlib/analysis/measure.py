@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from .. import _checks as check
+from ..data.dataset import check_labels
 from ..filters.fields import Factors
 from .features import MEMORY_BYTES, FeatureStore, check_disk, pooled
 from .feeds import Feed, Feeds
@@ -30,7 +31,9 @@ def with_probes(taps: Taps, feeds: Feeds, pool: int | None, probe: Probe) -> dic
         # The test images are fewer and go first, so that most mistakes show early.
         _extract(taps, feeds.test, test, pool, (feeds.test.length or 0) + (feeds.train.length or 0))
         for store in test.values():
-            _check_memory(store, int(store.labels.max()) + 1)
+            labels = np.arange(max(store.labels.max() + 1, 2))
+            check_labels(feeds.name, labels, store.labels)
+            _check_memory(store, len(labels))
         _extract(taps, feeds.train, train, pool, feeds.train.length or 0)
         for name in taps.layers:
             train[name].expect(test[name].shape)

@@ -21,8 +21,11 @@ def find_module(model: nn.Module, name: object) -> nn.Module:
         raise ValueError(f"Give a layer by its name,{known} not as a {type(name).__name__}.")
     if name not in modules:
         names = [key for key in modules if key]
-        # A wrapper such as DataParallel puts its own name in front.
-        near = [key for key in names if key.endswith(f".{name}")] + get_close_matches(name, names, n=5)
+        # Ends count too, since a wrapper such as DataParallel puts its own name in front.
+        ends = {key: ".".join(key.split(".")[-1 - name.count(".") :]) for key in names}
+        close = get_close_matches(name.lower(), set(ends.values()), n=3)
+        near = get_close_matches(name.lower(), names, n=5)
+        near += [key for end in close for key in names if ends[key] == end]
         offer = ", ".join(map(repr, list(dict.fromkeys(near or names))[:8]))
         raise LookupError(
             f"The model has no layer {name!r}; choose a name from model.named_modules(), such as {offer}."
@@ -41,7 +44,7 @@ def borrowed(model: nn.Module) -> Iterator[None]:
         (module, name, buffer, buffer.clone())
         for module in model.modules()
         for name, buffer in module.named_buffers(recurse=False)
-        if not nn.parameter.is_lazy(buffer)
+        if not (nn.parameter.is_lazy(buffer) or buffer.is_sparse)
     ]
     try:
         model.eval()
@@ -51,7 +54,8 @@ def borrowed(model: nn.Module) -> Iterator[None]:
         for module, training in modes:
             module.training = training
         for module, name, buffer, before in buffers:
-            buffer.data = before
+            if not torch.equal(buffer, before):
+                buffer.data = before
             setattr(module, name, buffer)
 
 

@@ -140,6 +140,8 @@ def _number(
 ) -> tuple[list[str], list[np.ndarray]]:
     """Turn labels that are class names into numbers: in the order of ``names``, else sorted."""
     found = np.union1d(*labels).tolist()
+    if all(name.isdecimal() for name in found):  # "10" comes after "9"
+        found.sort(key=int)
     numbers = {name: label for label, name in enumerate(names or found)}
     if strays := [name for name in found if name not in numbers]:
         raise ValueError(f"The label {strays[0]!r} in {path} is not in its class_names; add it there.")

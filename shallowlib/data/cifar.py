@@ -34,7 +34,7 @@ def checksums(name: str) -> dict[str, str]:
 
 def read_cifar(name: str, folder: Path, *, origin: Path | None = None) -> Originals:
     """Read the extracted files; ``origin`` is the archive that they came from."""
-    cifar = type(name, (torchvision_class(name),), {"base_folder": ""})
+    cifar: Any = type(name, (torchvision_class(name),), {"base_folder": ""})
     try:
         train, test = cifar(folder, train=True), cifar(folder, train=False)
     except RuntimeError as error:

@@ -70,5 +70,5 @@ def _shrink(split: Stored) -> tuple[Split, int]:
     for row, image in enumerate(tqdm(split.images, "Reading images", delay=3, leave=False, disable=None)):
         picture = as_picture(image, enough=8 * IMAGE_SIDE)
         resized += picture.size != _SHAPE[:2]
-        images[row] = picture.resize(_SHAPE[:2], Image.Resampling.BILINEAR)
+        images[row] = np.asarray(picture.resize(_SHAPE[:2], Image.Resampling.BILINEAR))
     return Split(images, split.labels), resized

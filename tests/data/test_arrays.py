@@ -1,0 +1,139 @@
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import psutil
+import pytest
+from PIL import Image
+
+import shallowlib as sl
+
+SAME_PIXELS = {
+    "channels first": lambda x: x.transpose(0, 3, 1, 2),
+    "Fortran order": np.asfortranarray,
+    "int64": lambda x: x.astype(np.int64),
+    "big-endian": lambda x: x.astype(">i2"),
+    "16 bits": lambda x: x.astype(np.uint16) * 257,
+    "floats to 255": lambda x: x.astype(np.float32),
+    "floats to 1": lambda x: x / 255,
+    "half floats": lambda x: (x / 255).astype(np.float16),
+    "floats about 0": lambda x: x / 127.5 - 1,
+    "opaque alpha": lambda x: np.concatenate([x, np.full_like(x[..., :1], 255)], 3),
+}
+SAME_LABELS = {
+    "column": lambda y: y[:, None],
+    "row": lambda y: y[None],
+    "floats": lambda y: y.astype(float),
+    "bytes": lambda y: y.astype(np.uint8),
+    "one-hot": lambda y: np.eye(3)[y],
+    "names": lambda y: np.array(["ant", "bee", "cow"])[y],
+    "digits as text": lambda y: y.astype(str),
+}
+
+
+def test_images_keep_their_labels(load, arrays):
+    data = load()
+    for split in ("train", "test"):
+        given = zip(arrays[f"y_{split}"], map(bytes, arrays[f"x_{split}"]), strict=True)
+        found = getattr(data, split)
+        assert list(zip(found.labels, map(bytes, found.images), strict=True)) == sorted(given)
+    assert (data.name, data.class_names) == ("mine", ("0", "1", "2"))
+
+
+@pytest.mark.parametrize("change", SAME_PIXELS.values(), ids=SAME_PIXELS)
+def test_every_spelling_of_the_pixels_is_one_set(load, arrays, change):
+    changed = load(x_train=change(arrays["x_train"]), x_test=change(arrays["x_test"]))
+    assert changed.fingerprint == load().fingerprint
+
+
+@pytest.mark.parametrize("change", SAME_LABELS.values(), ids=SAME_LABELS)
+def test_every_spelling_of_the_labels_is_one_set(load, arrays, change):
+    changed = load(y_train=change(arrays["y_train"]), y_test=change(arrays["y_test"]))
+    assert changed.fingerprint == load().fingerprint
+
+
+def test_order_and_letter_case_do_not_matter(load, arrays):
+    changed = load(x_train=None, X_train=arrays["x_train"][::-1], y_train=arrays["y_train"][::-1])
+    assert changed.fingerprint == load().fingerprint
+
+
+def test_numbers_written_as_text_keep_their_order(load):
+    x, y = np.zeros((12, 8, 8), np.uint8), np.arange(12).astype(str)
+    assert load(x_train=x, x_test=x, y_train=y, y_test=y).class_names == tuple(y)
+
+
+@pytest.mark.parametrize("shape", [(20, 45), (1, 20, 45), (20, 45, 1)])
+def test_grey_images_of_any_size_are_resized_with_a_note(load, capsys, shape):
+    image = np.random.default_rng(0).integers(256, size=(20, 45), dtype=np.uint8)
+    x = np.stack([image.reshape(shape)] * 2)
+    data = load(x_train=x, x_test=x, y_train=[0, 1], y_test=[0, 1])
+    expected = np.asarray(Image.fromarray(image).resize((32, 32), Image.Resampling.BILINEAR))
+    assert (data.test.images == expected[..., None]).all()
+    assert capsys.readouterr() == ("", "mine: resized 4 of 4 images to 32 x 32.\n")
+
+
+def test_class_names(load, arrays):
+    assert load(class_names=[b"ant", "bée".encode(), b"cow"]).class_names == ("ant", "bée", "cow")
+    names = np.array(["z", "y", "x"])
+    by_name = load(class_names=names, y_train=names[arrays["y_train"]], y_test=names[arrays["y_test"]])
+    assert (by_name.fingerprint, by_name.class_names) == (load().fingerprint, ("z", "y", "x"))
+
+
+@pytest.mark.parametrize("name", ["cifar100", "CIFAR-10", "fashion_mnist", "shapes"])
+def test_a_file_name_cannot_claim_a_built_in_set(load, name):
+    assert load(f"{name}.npz").name == f"{name}-custom"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"y_test": None}, "lacks y_test"),
+        ({"x_test": np.zeros((4, 3072))}, r"x_test in .* has shape \(4, 3072\)"),
+        ({"x_test": np.zeros((0, 32, 32, 3))}, "one or more images"),
+        ({"x_test": np.zeros((4, 8, 8, 5))}, "1, 3 or 4 channels"),
+        ({"x_test": np.zeros((4, 3, 8, 3))}, "first or last"),
+        ({"x_test": np.full((4, 8, 8), np.nan)}, "NaN"),
+        ({"x_test": np.full((4, 8, 8), "a")}, "has type"),
+        ({"x_test": np.linspace(-2, 2, 256).reshape(4, 8, 8)}, "from -2 to 2.*before any normalisation"),
+        ({"x_test": np.linspace(0, 1.1, 256).reshape(4, 8, 8)}, "no known scale"),
+        ({"x_train": np.full((7, 8, 8), 200.0), "x_test": np.full((4, 8, 8), 0.5)}, "is on the scale"),
+        ({"y_test": [0, 1, 2]}, "for 4 images"),
+        ({"y_test": [0, 1, 2, 1.5]}, "whole numbers"),
+        ({"y_test": [0, 1, 2, -1]}, "start below 0"),
+        ({"y_test": [0, 1, 2, 4]}, "skip 3"),
+        ({"y_test": [0, 0, 2, 2], "class_names": ["a", "b", "c"]}, r"no test image with label 1 \('b'\)"),
+        ({"y_test": [0, 1, 2, 3]}, "no training image with label 3"),
+        ({"y_train": [0] * 7, "y_test": [0] * 4}, "has 1 class;"),
+        ({"x_test": np.zeros((1001, 8, 8), np.uint8), "y_test": np.arange(1001)}, "1,001 classes"),
+        ({"class_names": ["a", "b"]}, "2 class names for 3 labels"),
+        ({"class_names": np.array(["a", "b", "c"], object)}, "class_names in .* holds Python objects"),
+    ],
+)
+def test_bad_arrays_are_refused_with_the_cause(load, changes, message):
+    with pytest.raises(ValueError, match=message):
+        load(**changes)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_damaged_file_is_named(tmp_path, arrays, save):
+    save(path := tmp_path / "cut.npz", **arrays)
+    whole = path.read_bytes()
+    for content in (b"", whole[:100], whole[:-30], whole[:5000] + bytes(50) + whole[5050:]):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match=r"cut\.npz is truncated"):
+            sl.load_dataset(path)
+
+
+def test_a_set_too_large_for_memory_is_refused(load, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=20_000))
+    with pytest.raises(ValueError, match=r"Reading .* MB of memory"):
+        load()
+    with pytest.raises(ValueError, match=r"with 11 images, needs .* use fewer images"):
+        load(x_train=np.zeros((7, 8, 8), np.uint8), x_test=np.zeros((4, 8, 8), np.uint8))
+
+
+def test_arrays_load_without_torch(load, tmp_path):
+    load()
+    code = "import sys, shallowlib as sl; sl.load_dataset(sys.argv[1]); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "mine.npz"]).strip() == b"False"

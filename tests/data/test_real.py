@@ -1,0 +1,19 @@
+"""The real sets keep the fingerprints under which runs are stored."""
+
+import os
+
+import numpy as np
+import pytest
+
+import shallowlib as sl
+
+
+def test_cifar100(cifar100):
+    assert (cifar100.name, cifar100.fingerprint) == ("cifar100", "df4a1f6d5fa6d191")
+
+
+@pytest.mark.skipif("SHALLOWLIB_FASHION" not in os.environ, reason="SHALLOWLIB_FASHION names no idx folder")
+def test_fashion_mnist():
+    data = sl.load_dataset(os.environ["SHALLOWLIB_FASHION"])
+    assert (data.name, data.fingerprint) == ("fashion-mnist", "2bcca7e2ef1cc905")
+    assert np.bincount(data.train.labels).tolist() == [6000] * 10 and data.class_names[9] == "Ankle boot"
