@@ -91,6 +91,8 @@ def layout_quality(
     lengths, springs = cdist(positions[rows], positions[columns]), rest_lengths(held_out[rows, columns])
     same = rows == columns
     pairs = np.triu(np.ones(lengths.shape, bool), 1) if same else np.ones(lengths.shape, bool)
+    if np.count_nonzero(pairs) < 2:  # two units have one distance, which has no order
+        return Comparison(np.nan, np.full(1, np.nan), "upper")
     # Permuting units permutes the ranks of their distances, so one ranking serves every shuffle.
     ranks, target = np.zeros(lengths.shape), rankdata(springs[pairs])
     ranks[pairs] = rankdata(lengths[pairs])

@@ -119,7 +119,7 @@ def linearly_separable(x: Any, labels: Any) -> bool:
     # The dual of the hinge loss, which is bounded and feasible either way: weigh the samples so that the
     # two classes balance. Only zero weights do if they are separable; otherwise the total is at least 2.
     result = linprog(-np.ones(len(x)), A_eq=signed.T, b_eq=np.zeros(signed.shape[1]), bounds=(0, 1))
-    if not result.success:
+    if not result.success or result.fun is None:
         raise ValueError(f"The linear program failed ({result.message}); pass fewer features.")
     return bool(-result.fun < 1)
 

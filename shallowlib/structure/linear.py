@@ -40,6 +40,11 @@ class Trajectory:
         return self.effective.diagonal(axis1=1, axis2=2)
 
 
+def field_matrix(run: Trajectory, step: int) -> np.ndarray:
+    """(classes, classes): the outputs for each class, where each is one image and has a mode of its own."""
+    return (run.modes.u @ (run.effective[step] / run.modes.s) @ run.modes.u.T).T
+
+
 def train_linear_cnn(
     images: Any, labels: Any, *, lr: float, steps: int, scale: float = 1e-5, seed: int = 0, start: Any = None
 ) -> Trajectory:

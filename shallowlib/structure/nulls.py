@@ -36,6 +36,8 @@ class Comparison:
     @property
     def p(self) -> float:
         """The one-sided p-value, at least 1 / (shuffles + 1). Ties count against the observation."""
+        if np.isnan(self.observed):
+            return np.nan
         excess = (self.null - self.observed) * (1 if self.tail == "upper" else -1)
         return (1 + np.count_nonzero(excess >= -1e-12 * abs(self.observed))) / (1 + len(self.null))
 

@@ -118,7 +118,11 @@ def _read_table(path: Path, decimal: str | None) -> dict[str, np.ndarray]:
             raise ValueError(
                 f"Line {line} of {path} has more cells than the header; quote cells that hold {separator!r}."
             )
-        cells += [""] * len(header)
+        if len(cells) <= max(name_at, time_at):
+            raise ValueError(
+                f"Line {line} of {path} has fewer cells than the header; delete it if it is a note, "
+                f"or end it with {separator!r} if it is a silent electrode."
+            )
         if not cells[name_at]:
             raise ValueError(f"Line {line} of {path} names no electrode; fill it in or delete the line.")
         if cells[name_at].casefold() in ("total", "sum", "mean", "average"):
@@ -129,6 +133,11 @@ def _read_table(path: Path, decimal: str | None) -> dict[str, np.ndarray]:
     for line, name, text in entries:
         if text:
             trains[name].append(_time(text, decimal, f"Line {line} of {path}") / per_second)
+    for line, name, text in entries:
+        if trains[name] and not text:
+            raise ValueError(
+                f"Line {line} of {path} has no time, yet {name!r} is not silent; fill it in or delete it."
+            )
     return {name: np.array(times) for name, times in trains.items()}
 
 

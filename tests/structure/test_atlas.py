@@ -82,6 +82,12 @@ def test_single_and_identical_units_are_laid_out():
     assert np.ptp(structure.layout(np.ones((4, 4)), [1, 3]), axis=0).max() < 1e-9
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_layer_of_two_units_has_no_quality():
+    found = atlas.layout_quality(np.eye(2, 3), np.eye(2), slice(0, 2), slice(0, 2))
+    assert np.isnan([found.observed, found.p]).all()
+
+
 def test_regions_are_the_planted_factors():
     _, found = atlas.regions(two_layers(1)[0][FIRST, FIRST])
     assert found == np.arange(32).reshape(4, 8).tolist()

@@ -129,6 +129,13 @@ def test_shapes_are_learned_in_stages():
     np.testing.assert_allclose(found.effective[-1], np.diag(found.modes.s), rtol=0, atol=1e-4)
 
 
+def test_the_field_matrix_is_the_networks_outputs():
+    shapes, start = patterns.geometric_shapes(), linear.random_start(((16, 16), (4, 256)), 0.1, 0)
+    found = structure.train_linear_cnn(shapes, range(4), lr=1e-6, steps=1, start=start)
+    outputs = shapes.reshape(4, -1) @ linear.convolution_matrix(start[0]).T @ start[1].T
+    np.testing.assert_allclose(linear.field_matrix(found, 0), outputs, atol=1e-10)
+
+
 def test_a_mode_that_is_never_half_learned_has_no_time():
     times = half_times(np.array([[0, 0], [0.6, 0.1]]), np.ones(2), np.array([0, 50]))
     np.testing.assert_array_equal(times, [50, np.nan])

@@ -38,7 +38,7 @@ def saved_hdf5(folder, **changes):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " | "),
         CLEAN.replace("\n", ",,\n,,,\n\n"),
-        CLEAN.replace("C3,", "C3\nelectrode,time"),
+        CLEAN.replace("C3,", "C3,\nelectrode,time"),
         CLEAN.replace("1200.25", '"1,200.25"'),
         CLEAN.replace("1200.25", "1.20025E+03"),
         'Plate 3, "day 21\nTime,12:30\n\n' + CLEAN,
@@ -90,6 +90,8 @@ def test_an_ambiguous_comma_needs_the_option(tmp_path):
         (CLEAN.replace("0.5", "0,5"), "Line 2 .* more cells"),
         (CLEAN.replace("B2", ""), "Line 3 .* no electrode"),
         (CLEAN.replace("B2", '"B2'), "not a valid table"),
+        (CLEAN + "Exported on Monday", "Line 6 .* fewer cells"),
+        (CLEAN.replace("0.5", ""), "Line 2 .* not silent"),
         (CLEAN + "Total,1200.875", "Line 6 .* not a spike"),
         (EUROPEAN.replace("0,125", "1.125"), "Line 4 .* '1.125'"),
         *[

@@ -84,6 +84,14 @@ def test_a_small_relu_network_learns_the_modes_of_four_classes(cifar100):
     assert a[steps >= 800].mean(0) / s == pytest.approx([1, 1, 1], abs=0.1)
 
 
+def test_the_stored_lenet3_shows_what_its_chapter_says():
+    found = read_summary("dynamics")
+    s, a = found["photographs_s"], found["photographs_effective"].diagonal(0, 2, 3)
+    assert a[:, found["steps"] >= 1000].mean(1) / s == pytest.approx(np.ones((3, 3)), abs=0.1)
+    assert any((np.diff(half_times(curves, s)) < 0).any() for curves in a)
+    assert found["photographs_loss"][:, -1].max() < found["best_linear_test_loss"]
+
+
 def test_following_modes_in_a_linear_map_ends_at_least_squares():
     data = np.random.default_rng(0).normal(size=(12, 2, 2)), np.arange(12) % 3
     effective, loss = dynamics.follow_modes(

@@ -1,5 +1,7 @@
 """What each filter of a run does on the test images, beside the same network before training."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
@@ -18,7 +20,9 @@ BATCH, CALIBRATION = 100, 500
 
 
 def survey_network(run: Run, data: Dataset, superclasses: np.ndarray = SUPERCLASS) -> Summary:
-    about, facts, arrays = run.summary, {}, {}
+    about = run.summary
+    facts: dict[str, Any] = {}
+    arrays: dict[str, np.ndarray] = {}
     if about["fingerprint"] != data.fingerprint or about["classes"] != len(superclasses):
         raise ValueError(f"The run {about['id']} was not trained on all of {data.name}; give its data set.")
     for state, model in {"trained": run.model(), "untrained": untrained(run, data)}.items():
@@ -27,7 +31,7 @@ def survey_network(run: Run, data: Dataset, superclasses: np.ndarray = SUPERCLAS
         live = [np.flatnonzero((np.ptp(a[::2], axis=0) > 0) & (np.ptp(a[1::2], axis=0) > 0)) for a in found]
         if few := [number for number, units in enumerate(live, 1) if len(units) < 2]:
             raise ValueError(
-                f"Layer {few[0]} of {about['id']} has under two live filters; survey a wider run."
+                f"Layer {few[0]} of {about['id']} has under two live filters; skip it with --match."
             )
         layers = [activity[:, units] for activity, units in zip(found, live, strict=True)]
         units, labels = np.hstack(layers), data.test.labels

@@ -12,6 +12,7 @@ from ..spikes import DT, clean_spikes, firing_rates, shift, synchrony, synchrony
 from .store import Summary, pack
 
 MIN_SPIKES = 30
+RANDOM_TRAINS = 20  # for each electrode, in the null for bursts
 CREDIT = (
     "Derived from the recordings in the GitHub repository ellesec/burstanalysis: "
     "Cotterill, Charlesworth, Thomas, Paulsen and Eglen, J. Neurophysiol. 116, 2016."
@@ -43,7 +44,7 @@ def survey_recordings(folder: Path) -> Summary:
         raw = sum(map(len, recording.trains.values()))
         left = sum(len(clean_spikes(times, duration)) for times in recording.trains.values())
         bursts = np.vstack([np.empty((0, 2)), *map(find_bursts, trains)])
-        poisson = [np.sort(rng.uniform(0, duration, len(times))) for times in trains]
+        poisson = [np.sort(rng.uniform(0, duration, len(times))) for times in trains * RANDOM_TRAINS]
         days.append(
             {
                 "day": age,

@@ -1,0 +1,1 @@
+"""Private: the figures and tables of the structure chapters."""
