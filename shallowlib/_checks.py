@@ -25,9 +25,9 @@ def whole(what: str, value: object, low: int, high: float = math.inf) -> int:
 
 def number(what: str, value: object, low: float, high: float = math.inf, *, ends: str = "()") -> float:
     """Check for a finite number in an interval; ``ends`` is one of "()", "[)", "(]" and "[]"."""
-    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(x := float(value)):
-        if low < x < high or (x == low and ends[0] == "[") or (x == high and ends[1] == "]"):
-            return x
+    x = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if low < x < high or (x == low and ends[0] == "[") or (x == high and ends[1] == "]"):
+        return x
     bounds = f"{'at least' if ends[0] == '[' else 'above'} {low:g}"
     if high < math.inf:
         bounds += f" and {'at most' if ends[1] == ']' else 'below'} {high:g}"

@@ -68,9 +68,10 @@ def _summary(run: "Run") -> str:
         if s[key] is not None:
             theirs = f"{getattr(paper, key):14{style}}" if hasattr(paper, key) else ""
             lines.append(f"  {title:22}{s[key]:8{style}}{theirs}")
+    layer = run.record["recipe"]["measured_layer"]
     lines += [
         "",
-        f"Layer {run.record['recipe']['measured_layer']} has {s['filters']} filters, {s['dead']} of them dead; the threshold is 0.3.",
+        f"Layer {layer} has {s['filters']} filters, {s['dead']} of them dead; the threshold is 0.3.",
     ]
     if s["schedule"] == "smoke" and not s["variant"]:
         lines.append("One epoch shows that the path works, and is no evidence.")

@@ -67,8 +67,8 @@ def _expand(grid: dict[str, list[Any]]) -> Iterator[Entry]:
             raise ValueError(f"{key} is an empty list; give it a value.")
     if missing := [key for key in ("arch", "d") if key not in grid]:
         raise ValueError(f"{missing[0]} is missing; every table needs arch and d.")
-    for values in product(*grid.values()):
-        options = dict(zip(grid, values, strict=True))
+    for combination in product(*grid.values()):
+        options = dict(zip(grid, combination, strict=True))
         data = options.pop("data", None)
         if not isinstance(data, str | None):
             raise ValueError(f"data must be a name or a path in quotes, not {data!r}.")

@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._files import StrPath, project_root
+from ..filters.statistics import layer_statistics
 from .record import RECORD, Run, read_record
 from .spec import REVISION, Spec
 
 if TYPE_CHECKING:
     import pandas as pd
 
-COLUMNS = (
-    "id arch d seed schedule dataset variant epochs status error validation_error network_error filters dead "
-    "noise noise_std noise_with_cluster clusters cluster_size negatives negatives_in_cluster_rows parameters "
-    "classes fingerprint revision"
-).split()
+MEASURED = ["error", "validation_error", "network_error", *layer_statistics([]), "parameters"]
+COLUMNS = [
+    *["id", "arch", "d", "seed", "schedule", "dataset", "variant", "epochs", "status"],
+    *MEASURED,
+    *["classes", "fingerprint", "revision"],
+]
 
 
 class RunFailed(ValueError):
@@ -119,8 +121,7 @@ def summaries(runs: Iterable[Run]) -> "pd.DataFrame":
     import pandas as pd
 
     table = pd.DataFrame([run.summary for run in runs], columns=COLUMNS)
-    measured = COLUMNS[COLUMNS.index("error") : COLUMNS.index("classes")]
-    table[measured] = table[measured].astype(float)
+    table[MEASURED] = table[MEASURED].astype(float)
     return table.sort_values(["dataset", "variant", "arch", "schedule", "d", "seed"], ignore_index=True)
 
 

@@ -1,0 +1,261 @@
+"""Measure shallowlib beside the baseline, on an idle machine. Takes about six minutes on a CPU.
+
+    python benchmarks/compare.py [training] [filters] [sweep] [memory] [precision] [gpu] [--write]
+
+With --write, each table replaces the one in book/speed.md. The images are random, so no data is needed.
+"""
+
+import argparse
+import multiprocessing
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+
+import baseline
+import numpy as np
+import psutil
+import torch
+from torch import nn
+
+import shallowlib as sl
+from shallowlib.architectures import TITLES, blocks, multiply_adds
+from shallowlib.data.augment import draw_epoch, scale
+from shallowlib.data.dataset import Split, make_dataset
+from shallowlib.paper.evidence import series
+from shallowlib.runs.spec import Spec
+from shallowlib.runs.store import read_runs
+from shallowlib.runs.train import train_spec
+from shallowlib.training.hardware import Hardware, choose_hardware
+from shallowlib.training.loop import Trainer, Watcher
+from shallowlib.training.recipes import make_recipe
+from shallowlib.training.step import Step, fastest
+
+PAGE = Path(__file__).parents[1] / "book" / "speed.md"
+Call = Callable[[], object]
+
+
+def random_images(count: int) -> Split:
+    return Split(
+        np.random.default_rng(0).integers(256, size=(count, 32, 32, 3), dtype=np.uint8),
+        np.arange(count) % 100,
+    )
+
+
+def side_by_side(calls: Sequence[Call], rounds: int = 7, repeats: int = 4) -> list[float]:
+    """Median seconds per call. The calls take turns, so that a noisy neighbour slows all of them alike."""
+
+    def timed(call: Call) -> float:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        return (time.perf_counter() - start) / repeats
+
+    times = [[timed(call) for call in calls] for _ in range(1 + rounds)]
+    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+def stepping(step: Step) -> Call:
+    run, batches = fastest(step), cycle(draw_epoch(len(step.labels), 0).to(step.hardware.device).split(100))
+    return lambda: run(next(batches))
+
+
+def our_step(arch: str, d: int, split: Split, hardware: Hardware) -> Call:
+    recipe = make_recipe(arch, d, "short")
+    return stepping(Trainer(arch, d, 100, 0, recipe, hardware).step_for("network", recipe.network, split))
+
+
+def table(header: str, rows: Sequence[Sequence[object]], note: str) -> str:
+    lines = [
+        header,
+        "|".join(["---"] + ["--:"] * header.count("|")),
+        *(" | ".join(map(str, row)) for row in rows),
+    ]
+    return "\n".join(f"| {line} |" for line in lines) + f"\n\n{note}"
+
+
+def machine(hardware: Hardware) -> str:
+    cores = psutil.cpu_count()
+    return f"Measured on {hardware.describe()['name']} ({cores} CPU cores), with PyTorch {torch.__version__}."
+
+
+def training() -> str:
+    ours, split, rows = choose_hardware("cpu", threads=1), random_images(50_000), []
+    exact, square = replace(ours, dtype=torch.float32), torch.randn(2048, 2048).to(ours.dtype)
+    with ours.tuned():
+        peak = 2 * 2048**3 / min(side_by_side([lambda: square @ square], 1, 1)[0] for _ in range(10))
+        for arch, d in [("lenet3", 6), ("vgg5", 8), ("lenet3", 42), ("vgg5", 32), ("vgg16", 8)]:
+            steps = [
+                baseline.training_step(arch, d, split),
+                *(our_step(arch, d, split, h) for h in (exact, ours)),
+            ]
+            plain, full, fast = side_by_side(steps, rounds=9)
+            layers = blocks(arch, d)
+            # Forward, and two products backward; the images need no gradient.
+            work = 200 * (3 * multiply_adds(layers, 100) - layers[0].weights * layers[0].conv_side ** 2)
+            speeds = [f"{100 / seconds:,.0f} ({plain / seconds:.1f}×)" for seconds in (full, fast)]
+            rows.append(
+                [f"{TITLES[arch]} d = {d}", f"{100 / plain:,.0f}", *speeds, f"{work / fast / peak:.0%}"]
+            )
+    precision = ours.describe()["precision"]
+    header = f"images per second, one core | baseline | ours, float32 | ours, default ({precision}) | share of peak"
+    return table(
+        header,
+        rows,
+        f"The peak is one core's {precision} matrix product, {peak / 1e9:.0f} GFLOP/s. {machine(ours)}",
+    )
+
+
+@torch.no_grad()
+def filters() -> str:
+    hardware, split = choose_hardware("cpu", "float32", 1), random_images(10_000)
+    *body, _, readout = sl.build_model("vgg5", 64).eval().to(memory_format=torch.channels_last)
+    labels, network = torch.from_numpy(split.labels), nn.Sequential(*body)
+    with hardware.tuned():
+        start = time.perf_counter()
+        features = torch.cat(
+            [network(scale(batch)) for batch in torch.from_numpy(split.images).split(100)]
+        ).contiguous()
+        one_pass = time.perf_counter() - start
+        one_filter, ours = side_by_side(
+            [
+                lambda: sl.find_clusters(
+                    baseline.silenced_matrix(features.flatten(1), labels, readout.weight, slice(4))
+                ),
+                lambda: [
+                    sl.find_clusters(matrix) for matrix in sl.field_matrices(features, labels, readout.weight)
+                ],
+            ],
+            repeats=1,
+        )
+    cases = [
+        ("from the test images", 512 * (one_pass + one_filter), one_pass + ours),
+        ("from their stored features", 512 * one_filter, ours),
+    ]
+    rows = [[name, f"{slow:,.0f} s", f"{fast:.2f} s", f"{slow / fast:,.0f}×"] for name, slow, fast in cases]
+    note = "VGG-5 at d = 64, 10,000 images, one core. One filter's pass was timed, and multiplied by 512. "
+    return table(
+        "matrices and clusters of 512 filters | a pass per filter | ours | speed-up",
+        rows,
+        note + machine(hardware),
+    )
+
+
+def sweep() -> str:
+    def seconds(jobs: int) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "plan.toml").write_text(
+                '[[runs]]\narch = "lenet3"\nd = 6\nseed = [0, 1]\nepochs = 150'
+            )
+            options = ["--data=shapes", "--runs=runs", "--device=cpu", f"--jobs={jobs}"]
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "shallowlib", "sweep", "plan.toml", *options]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            return time.perf_counter() - start
+
+    one, two = seconds(1), seconds(2)
+    rows = [
+        ["two runs of LeNet-3 d = 6, 6,000 steps each", f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}×"]
+    ]
+    note = f"The whole command, start-up included, timed once. {machine(choose_hardware('cpu'))}"
+    return table("a sweep | one core | two cores | speed-up", rows, note)
+
+
+def _resident_bytes(arch: str, d: int) -> list[int]:
+    """Peak memory in each of six short epochs and then to the end, with a CIFAR-100's worth of images held."""
+    held, peaks, process = random_images(60_000), [0], psutil.Process()
+    data = make_dataset("random", held.select(np.arange(200)), held.select(np.arange(100)))
+
+    def watch() -> None:
+        while True:
+            peaks[-1] = max(peaks[-1], process.memory_info().rss)
+            time.sleep(0.005)
+
+    threading.Thread(target=watch, daemon=True).start()
+    watcher = Watcher(should_pause=lambda: bool(peaks.append(process.memory_info().rss)))
+    with tempfile.TemporaryDirectory() as folder:
+        spec = Spec.of(arch, d, schedule="paper", epochs=6)
+        train_spec(spec, data, Path(folder), choose_hardware("cpu", threads=1), watcher)
+    return [*peaks[:6], max(peaks)]
+
+
+def memory() -> str:
+    rows = []
+    for arch, d in [("lenet3", 42), ("vgg5", 64), ("vgg16", 64)]:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            peaks = pool.submit(_resident_bytes, arch, d).result()
+        rows.append([f"{TITLES[arch]} d = {d}", *(f"{peaks[index] / 1e9:.2f} GB" for index in (1, 3, 5, -1))])
+    note = "The widest `paper` networks, in epochs of two batches, with 60,000 images held in memory. "
+    return table(
+        "peak memory | epoch 2 | epoch 4 | epoch 6 | whole run", rows, note + machine(choose_hardware("cpu"))
+    )
+
+
+def precision() -> str:
+    rows = []
+    for variant in ("", "precision=float32"):
+        runs = series(read_runs(), "lenet3", "short", variant=variant).at(6)
+        used = {sitting["precision"] for run in runs.runs for sitting in run.record["provenance"]["sittings"]}
+        by_seed = [
+            ", ".join(format(x, style) for x in runs.values(key))
+            for key, style in (("error", ".3f"), ("noise", ".0f"))
+        ]
+        rows.append([" and ".join(sorted(used)), *by_seed])
+    return table(
+        "precision | test error, by seed | noise, by seed",
+        rows,
+        "The published `short` runs of LeNet-3 at d = 6.",
+    )
+
+
+def gpu() -> str:
+    if not torch.cuda.is_available():
+        return "Not measured: this benchmark has not been run on a GPU."
+    hardware, split, rows = choose_hardware("cuda"), random_images(50_000), []
+    for arch, d in [("lenet3", 6), ("vgg16", 16)]:
+        counts = [count for count in (0, 2, 4, 8, 16) if count <= psutil.cpu_count()]
+        plain = {
+            n: side_by_side([baseline.training_step(arch, d, split, "cuda", n)], 3, 100)[0] for n in counts
+        }
+        workers = min(plain, key=plain.get)
+        with hardware.tuned():
+            (ours,) = side_by_side([our_step(arch, d, split, hardware)], 5, 200)
+        rows.append(
+            [
+                f"{TITLES[arch]} d = {d}",
+                f"{100 / plain[workers]:,.0f} ({workers} workers)",
+                f"{100 / ours:,.0f} ({plain[workers] / ours:.1f}×)",
+            ]
+        )
+    return table("images per second | baseline | ours", rows, machine(hardware))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (training, filters, sweep, memory, precision, gpu)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", help="the tables to measure (default: all)")
+    parser.add_argument("--write", action="store_true", help="update book/speed.md")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"there is no table {unknown.pop()}; choose among {', '.join(parts)}")
+    for name in args.parts or parts:
+        print(text := parts[name](), end="\n\n", flush=True)
+        if args.write:
+            before, _, after = re.split(f"<!-- /?{name} -->", PAGE.read_text(encoding="utf-8"))
+            PAGE.write_text(f"{before}<!-- {name} -->\n\n{text}\n\n<!-- /{name} -->{after}", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,166 @@
+# %% [markdown]
+# # Is less noise the mechanism, or a side effect?
+
+# %% tags=["remove-cell"]
+import pandas as pd
+
+from shallowlib.book import readings, show
+from shallowlib.book.chapter import Chapter
+from shallowlib.figures import questions
+from shallowlib.paper.evidence import series
+from shallowlib.questions.signal import measures
+from shallowlib.questions.stored import read_studies
+from shallowlib.questions.wording import direction, exponent_table, labelled, slope
+
+# %% tags=["parameters", "hide-input"]
+threshold = 0.3
+runs = None  # a folder of your own runs
+
+# %% tags=["remove-input"]
+chapter = Chapter(threshold=threshold, runs=runs)
+every = labelled(one for family in chapter.families.values() for one in family)
+trained, untrained = (series(chapter.records, "lenet3", "short", variant=name) for name in ("", "untrained"))
+studies = read_studies()
+
+
+def measure(key):
+    return lambda run: measures(run, threshold)[key]
+
+
+error, noise, total, votes, fields, smooth = map(
+    measure, ["error", "noise", "total_noise", "vote_ratio", "field_ratio", "off_diagonal"]
+)
+if trained.fit(noise) and untrained.fit(noise):
+    apart = direction(untrained, error) == "falls" and direction(untrained, noise) != "falls"
+    answer = (
+        "Width can lower the error without it, so it is not the whole mechanism."
+        if apart
+        else "These controls do not separate the two."
+    )
+    show.text(f"""
+        **{answer}** As a trained LeNet-3 widens, its noise per filter {direction(trained, noise)}, and the noise of
+        the whole layer {direction(trained, total)}. With filters that were never trained, the error
+        {direction(untrained, error)}, and the noise per filter {direction(untrained, noise)}.
+    """)
+else:
+    show.note(
+        "The answer needs `short` runs of LeNet-3 at three widths, both trained and with `--untrained`."
+    )
+
+# %% [markdown]
+# ## Quieter filters, but more of them
+#
+# The paper shows that error and noise fall together, and calls the one the mechanism of the other. Two things that
+# both depend on $d$ will always go together, so we try to pull them apart.
+#
+# First, the outputs hear all the filters at once. So we add up the noise of the whole layer, and set it against the
+# signal in two ways. Each gives a ratio per label, of which we take the median.
+#
+# - **In votes:** the number of filters that have the label in a cluster, over the number that put noise on an
+#   average wrong output when they see it.
+# - **In fields:** with all filters on, how many standard deviations the right output stands above the wrong ones.
+#   This needs no threshold and no clusters.
+
+# %% tags=["remove-input"]
+quantities = {
+    "noise per filter": noise,
+    "noise of the layer": total,
+    "signal to noise, in votes": votes,
+    "signal to noise, in fields": fields,
+}
+if every:
+    show.figure(
+        questions.by_width(every, quantities),
+        "fig-total-noise",
+        f"**Noise and signal against the width**, at threshold {threshold:g}. Bars are standard deviations between seeds.",
+        alt="Four log-log plots against the width: noise per filter, total noise, and two signal-to-noise ratios.",
+    )
+    show.table(
+        exponent_table(every, quantities), "table-total-noise", "The exponents, where there are three widths."
+    )
+if trained.fit(noise):
+    show.text(f"""
+        For LeNet-3 ({readings.covering(trained)}), the layer's noise {readings.trend(trained.mean(total))}. The
+        number of filters grows as d, so the total can fall only if the noise per filter has an exponent below −1,
+        and here it is {slope(trained, noise)}. The ratio in votes {readings.trend(trained.mean(votes), ".1f")}, and
+        the ratio in fields {readings.trend(trained.mean(fields), ".1f")}.
+    """)
+
+# %% [markdown]
+# ## Filters that learned nothing
+#
+# Now leave the convolutions at their random initial weights, and train only the read-out, with the same recipe. If
+# noise still falls with the width, that owes nothing to what the filters learn. If the error falls and the noise does
+# not, then width helps by some other road.
+#
+# The count $n$ also depends on a threshold, and on the one largest element by which a matrix is divided. So the
+# third panel has a noise with neither: the root mean square of a matrix off its diagonal, over that on it (the
+# median over filters). It is 1 for a filter that knows nothing of the labels.
+
+# %% tags=["remove-input"]
+pair = {
+    label: one for label, one in {"trained filters": trained, "untrained filters": untrained}.items() if one
+}
+quantities = {"test error": error, "noise per filter": noise, "noise with no threshold": smooth}
+if pair:
+    show.figure(
+        questions.by_width(pair, quantities, by_family=False),
+        "fig-untrained",
+        "**LeNet-3 with and without trained filters**, on the `short` schedule.",
+        alt="Three log-log plots against the width, of error, noise and noise with no threshold.",
+    )
+    show.table(exponent_table(pair, quantities), "table-untrained", "The exponents of the control.")
+for label, one in pair.items():
+    show.text(f"""
+        With {label}, the error {readings.trend(one.mean(error), ".3f")}, the noise {readings.trend(one.mean(noise))},
+        and the noise with no threshold {readings.trend(one.mean(smooth), ".2f")}.
+    """)
+
+# %% [markdown]
+# ## Is the noise really noise?
+#
+# Column $j$ of a filter's matrix comes from one block of weights, those from that filter to output $j$. So we can
+# silence a kind of element by silencing its blocks, with no retraining. We keep only the blocks of each filter's
+# clusters; or only the other blocks that hold noise; or all but the blocks outside the clusters that hold a negative
+# element. The blocks are chosen on the training images, and the accuracy is measured on the test images.
+
+# %% tags=["remove-input"]
+names = {"clusters": "only clusters", "noise": "only noise", "no_negatives": "no negatives"}
+rows = [
+    {"network": study["name"], "all weights": 1 - study["error"]}
+    | {
+        name: f"{1 - cell['error']:.1%} ({1 - cell['random_error']:.1%}; {cell['kept']:.0%} kept)"
+        for key, name in names.items()
+        for cell in [study["silenced"][key]]
+    }
+    for study in studies
+]
+show.table(
+    pd.DataFrame(rows),
+    "table-silenced",
+    f"""Test accuracy with blocks silenced. In brackets: with as many blocks kept at random (the mean of
+    {studies[0]["random_masks"]} draws), and their share. From our stored experiments on the `short` runs of seed 0, at
+    threshold {studies[0]["threshold"]}, whatever this page's parameters.""",
+    formats={"all weights": ".1%"},
+)
+
+
+def retained(key):
+    return readings.between([(1 - s["silenced"][key]["error"]) / (1 - s["error"]) for s in studies], ".0%")
+
+
+def beats_chance(key):
+    return f"{sum(s['silenced'][key]['error'] < s['silenced'][key]['random_error'] for s in studies)} of {len(studies)}"
+
+
+show.text(f"""
+    The clusters' blocks alone keep {retained("clusters")} of a network's accuracy, and beat random blocks in
+    {beats_chance("clusters")} networks. The noise's blocks alone keep {retained("noise")}, and beat random ones in
+    {beats_chance("noise")}. Without the negative elements' blocks, {retained("no_negatives")} is left, which is more
+    than after a random loss of that size in {beats_chance("no_negatives")}.
+""")
+
+# %% [markdown]
+# Silencing is a blunt test. A read-out without biases balances its outputs with all its weights, so taking any away
+# upsets it, and one block holds a whole column, whatever else is in it. The
+# [chapter on pruning](beyond_5_pruning.ipynb) lets the read-out find its balance again.

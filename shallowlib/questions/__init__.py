@@ -1,0 +1,1 @@
+"""Private: the measurements behind the chapters on what the paper leaves open."""
