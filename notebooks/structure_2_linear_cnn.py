@@ -337,6 +337,15 @@ if rows := tables.closeness_by_run(chapter.records, real.summary["schedule"], sp
         f"""The same ratio in bands of modes, for {count(len(rows), "run")} on the `{real.summary["schedule"]}` schedule,
         one seed each. Chance is 1, and a star marks p < 0.01.""",
     )
+    strongest, weakest = (
+        [about for about, found in rows if found[band].p < 0.01] for band in list(bands)[::3]
+    )
+    passing = "; ".join(f"{about['network']} d = {about['d']}" for about in strongest)
+    show.text(f"""
+        The three strongest modes pass in {len(strongest)} of these runs
+        ({passing or "none"}), and the fifty weakest in
+        {len(weakest)}.
+    """)
 
 # %% [markdown]
 # For what the linear theory cannot describe, the thesis turns to measurement. So does

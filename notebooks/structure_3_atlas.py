@@ -169,7 +169,7 @@ if (near := network.neighbours(positions)) and (by_chance := control.neighbours(
         Filters with the same favourite superclass lie at {near.observed / near.chance:.0%} of the distance between
         random filters (p = {near.p:.3f}). In the untrained network the figure is
         {by_chance.observed / by_chance.chance:.0%} (p = {by_chance.p:.3f}), so
-        {"regions need no training" if by_chance.p < 0.01 else "random filters show no clear regions"}.
+        {"such neighbourhoods need no training" if by_chance.p < 0.01 else "random filters show no clear regions"}.
     """)
 
 # %% [markdown]

@@ -1,7 +1,6 @@
 """Spike trains: cleaning, firing rate and synchrony. Times are in seconds from the start of the recording."""
 
 from collections.abc import Iterable, Mapping
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -64,12 +63,16 @@ def synchrony(trains: Any, duration: float, *, dt: float = DT) -> np.ndarray:
            [0.3963, 1.    ]])
     """
     trains, dt = _trains(trains, duration), check.number("dt", dt, 0)
-    tiled = {index: _tiled_share(times, duration, dt) for index, times in enumerate(trains) if len(times)}
-    matrix = np.full((len(trains), len(trains)), np.nan)
-    for a, b in combinations_with_replacement(tiled, 2):
-        halves = [_excess(_near_share(trains[i], trains[j], dt), tiled[j]) for i, j in [(a, b), (b, a)]]
-        matrix[a, b] = matrix[b, a] = sum(halves) / 2
-    return matrix
+    counts = np.array([len(times) for times in trains])
+    check.fits_in_memory(f"The synchrony of {len(counts):,} electrodes", 40 * len(counts) ** 2, "pass fewer")
+    order = np.argsort(spikes := np.concatenate(trains))
+    spikes, owners = spikes[order], np.repeat(np.arange(len(trains)), counts)[order]
+    coinciding = [np.bincount(owners[_near(spikes, times, dt)], minlength=len(trains)) for times in trains]
+    tiled = np.array([[_tiled_share(times, duration, dt)] for times in trains])
+    with np.errstate(invalid="ignore"):
+        near = np.array(coinciding) / counts  # [b, a]: the share of a's spikes near one of b's
+        excess = np.where(near == 1, 1, (near - tiled) / (1 - near * tiled))
+    return (excess + excess.T) / 2
 
 
 def synchrony_against_chance(
@@ -124,10 +127,10 @@ def _tiled_share(times: np.ndarray, duration: float, dt: float) -> float:
     return 1 - gaps.clip(0).sum() / duration
 
 
-def _near_share(times: np.ndarray, others: np.ndarray, dt: float) -> float:
+def _near(spikes: np.ndarray, times: np.ndarray, dt: float) -> np.ndarray:
+    """Whether each of the sorted ``spikes`` lies within dt of one of ``times``."""
     reach = dt + 1e-9  # sampled times often differ by exactly dt, which rounding must not decide
-    return float(np.mean(np.searchsorted(others, times + reach) > np.searchsorted(others, times - reach)))
-
-
-def _excess(near: float, tiled: float) -> float:
-    return 1.0 if near == 1 else (near - tiled) / (1 - near * tiled)
+    opened, closed = (
+        np.bincount(spikes.searchsorted(times + edge), minlength=len(spikes) + 1) for edge in (-reach, reach)
+    )
+    return (opened - closed).cumsum()[:-1] > 0

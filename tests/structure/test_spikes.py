@@ -68,6 +68,7 @@ def test_a_silent_electrode_is_valid_everywhere():
     trains = {"a": [1, 2], "silent": []}
     assert structure.firing_rates(trains, 4).tolist() == [0.5, 0]
     np.testing.assert_array_equal(structure.synchrony(trains, 4), [[1, np.nan], [np.nan, np.nan]])
+    assert np.isnan(structure.synchrony([[], []], 4)).all()
     assert structure.find_bursts([]).shape == (0, 2)
     assert structure.clean_spikes([], 4).shape == (0,)
 

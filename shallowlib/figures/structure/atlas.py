@@ -120,9 +120,11 @@ def atlas(network: Network, positions: np.ndarray) -> Figure:
 def lit_by(network: Network, positions: np.ndarray, superclass: int) -> Figure:
     """Up to four layers in one frame of reference, coloured by their dedication to one superclass."""
     numbers = np.unique(np.linspace(0, len(network.layers) - 1, MAX_PANELS).round().astype(int))
-    figure, grid = panels(len(numbers) // 2, 2, height=1.9 * (len(numbers) // 2), width=6.8)
-    figure.set_layout_engine("none")  # there are twenty of these to draw
-    figure.subplots_adjust(0, 0, 1, 0.94 if len(numbers) > 2 else 0.88, 0.02, 0.16)
+    # Laid out by hand, which is quicker, since a page draws twenty of these.
+    rows = len(numbers) // 2
+    figure = Figure(figsize=(6.8, 1.9 * rows))
+    grid = figure.subplots(rows, 2, squeeze=False)
+    figure.subplots_adjust(0, 0, 1, 1 - 0.12 / rows, 0.02, 0.16)
     points = _on_the_map(network, positions)
     for axes, number in zip(grid.flat, numbers, strict=True):
         values = network.superclass_dedication[superclass, network.layers[number]]
@@ -146,6 +148,6 @@ def _on_the_map(network: Network, positions: np.ndarray) -> list[np.ndarray]:
 
 
 def _globe(axes: Axes) -> None:
-    axes.add_patch(Ellipse((0, 0), 4, 2, facecolor="#f6f7f9", edgecolor=LIGHT, zorder=0))
+    axes.add_patch(Ellipse((0, 0), 4, 2, fill=False, edgecolor=GREY, lw=0.6, zorder=0))
     axes.set(xlim=(-2.08, 2.08), ylim=(-1.08, 1.08), aspect="equal")
     axes.axis("off")

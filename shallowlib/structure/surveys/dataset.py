@@ -30,12 +30,12 @@ def survey_dataset(data: Dataset) -> Summary:
     """Everything is fitted on the training images; accuracies and reconstructions are of the test images."""
     labels, classes = data.train.labels, range(len(data.class_names))
     x, test = grey(data.train.images), grey(data.test.images)
-    spectrum, kept = radial_spectrum(x), energy_kept(test)
-    spectra = np.array([radial_spectrum(x[labels == label])[1:17] for label in classes])
+    spectra = np.array([radial_spectrum(x[labels == label]) for label in classes])
+    spectrum, kept = np.average(spectra, axis=0, weights=np.bincount(labels)), energy_kept(test)
     test -= x.mean(0)
     x -= x.mean(0)
     pca, modes = principal_components(x), input_output_modes(x, labels)
-    scores, test_scores = pca(x)[:, :COMPONENTS], pca(test)[:, :COMPONENTS]
+    scores, test_scores = (images.reshape(len(images), -1) @ pca.axes[:COMPONENTS].T for images in (x, test))
     on_pixels, on_scores = discriminants(x, labels), discriminants(scores, labels)
     colour_means = np.array([data.train.images[labels == label].mean(0) for label in classes]) / 255
     means = class_means(x, labels)
@@ -55,7 +55,7 @@ def survey_dataset(data: Dataset) -> Summary:
         "class mean, colour": spaces["colour pixels"][0],
         "class mean, grey": means,
         "LDA": best[0],
-        "log power spectrum": np.log(spectra),
+        "log power spectrum": np.log(spectra[:, 1:17]),
     }
     components = pca.axes[:SHOWN].reshape(-1, *x.shape[1:])
     facts = {
