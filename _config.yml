@@ -40,6 +40,7 @@ sphinx:
     nb_ipywidgets_js: {}
     # Only the paper numbers its figures and tables, so that "Fig. 2" means one thing.
     numfig: false
+    nitpick_ignore_regex: [["py:.*", ".*"]]  # other libraries' types, which we cannot link to offline
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_ivar: true

@@ -1,6 +1,41 @@
 format: jb-book
-root: notebooks/2_1_lenet3
+root: notebooks/index
 parts:
+  - caption: The paper, section by section
+    chapters:
+      - file: notebooks/1_introduction
+      - file: notebooks/2_1_lenet3
+      - file: notebooks/2_2_vgg5
+      - file: notebooks/2_3_vgg16
+      - file: notebooks/3_discussion
+      - file: notebooks/4_1_training
+      - file: notebooks/4_8_raw_data
+      - file: notebooks/4_9_clusters_and_noise
+      - file: notebooks/4_10_negative_elements
+  - caption: The verdict
+    chapters:
+      - file: notebooks/scoreboard
+      - file: book/choices
+  - caption: Beyond the paper
+    chapters:
+      - glob: notebooks/beyond_*
   - caption: The manual
     chapters:
+      - file: book/install
+      - file: book/cli
+      - file: book/papermill
+      - file: book/data
+      - file: book/analyze
+      - file: book/sweeps
+      - file: book/records
+      - file: book/regenerate
+      - file: book/structure
+      - file: book/api
+      - file: book/speed
+      - file: book/limits
       - file: book/contributing
+      - file: book/cite
+      - file: book/bibliography
+  - caption: How a network learns the structure of its data
+    chapters:
+      - glob: notebooks/structure_*

@@ -7,7 +7,7 @@
 
 # %% tags=["remove-cell"]
 import shallowlib as sl
-from shallowlib.book import readings, show
+from shallowlib.book import readings, show, verdicts
 from shallowlib.book.chapter import Chapter
 from shallowlib.book.readings import count, number
 from shallowlib.figures import diagrams, matrices
@@ -140,7 +140,7 @@ readings.scaling(chapter, "lenet3")
 # ## Verdicts
 
 # %% tags=["remove-input"]
-readings.verdicts(chapter, "lenet3", "small-clusters")
+verdicts.table(chapter, "*-lenet3", "small-clusters")
 
 # %% [markdown]
 # Two layers are very few. [The next chapter](2_2_vgg5.ipynb) doubles them.

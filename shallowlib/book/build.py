@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from sphinx.util.console import strip_colors
 
 from .._files import StrPath, project_root, writable_folder
 from ..runs.store import read_runs, user_folder
@@ -91,11 +92,11 @@ def _render(copy: Path, *, strict: bool) -> None:
     result = subprocess.run(
         command + (["-W", "--keep-going"] if strict else []),
         cwd=copy,
-        env=os.environ | {"NO_COLOR": "1"},
         capture_output=True,
         encoding="utf-8",
     )
     # Sphinx's warnings, without the traceback with which Jupyter Book follows them.
-    print(result.stderr.partition("Traceback (most recent")[0] or result.stderr, end="", file=sys.stderr)
+    report = result.stderr.partition("Traceback (most recent")[0] or result.stderr
+    print(strip_colors(report).replace(f"{copy}{os.sep}", ""), end="", file=sys.stderr)
     if result.returncode:
         raise ValueError("Sphinx could not build the book; mend what it reports above.")

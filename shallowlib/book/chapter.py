@@ -10,8 +10,10 @@ from .._files import StrPath
 from ..architectures import TITLES
 from ..data.dataset import BUILT_IN
 from ..filters.clusters import THRESHOLD
-from ..paper.evidence import Series, series
+from ..paper.claims import judge
+from ..paper.evidence import Series, all_series, series
 from ..paper.published import RESULTS
+from ..paper.verdicts import Claim
 from ..runs.record import Run
 from ..runs.spec import Spec
 from ..runs.store import read_runs, usable, user_folder
@@ -19,6 +21,8 @@ from ..training.recipes import SCHEDULES
 from . import show
 
 EVIDENCE = ("paper", "short")  # a smoke run shows that the path works, and nothing else
+# Set while the stored notebooks are refreshed or checked: a missing record must not start a download.
+NO_TRAINING = "SHALLOWLIB_NO_TRAINING"
 T = TypeVar("T")
 
 
@@ -55,13 +59,21 @@ class Chapter:
         """A family's CIFAR-100 runs with an unchanged recipe, by schedule, the most faithful first."""
         return [found for schedule in EVIDENCE if (found := series(self.records, arch, schedule))]
 
+    @cached_property
+    def families(self) -> dict[str, list[Series]]:
+        return {arch: self.series(arch) for arch in TITLES}
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return judge(self.records)
+
     def run(self, arch: str) -> Run:
         """The one run to look into. Trains it if need be and allowed, and says whose it is."""
-        if not (run := self.find(arch)) and not self.allow_training:
+        if not (run := self.find(arch)) and (not self.allow_training or NO_TRAINING in os.environ):
             spec = self.spec(arch)
             raise LookupError(
-                f"There is no finished {TITLES[arch]} run with these parameters, and allow_training is False; "
-                f"set it, or first run `shallowlib train {arch} --d {spec.d} --seed {spec.seed}`."
+                f"No finished {TITLES[arch]} run has these parameters, and training is not allowed; "
+                f"set allow_training, or run `shallowlib train {arch} --d {spec.d} --seed {spec.seed}`."
             )
         run = run or self.train(arch)
         summary, ours = run.summary, run.origin == "published"
@@ -74,6 +86,11 @@ class Chapter:
             remarks.append("Whatever is compared with the paper uses CIFAR-100 runs only.")
         show.note(" ".join(remarks))
         return run
+
+    def fellows(self, run: Run) -> Series:
+        """The records that differ from ``run`` only in width and seed, or ``run`` alone if it is not one."""
+        every = all_series(self.records) + all_series([run])
+        return next(one for one in every if any(other.path == run.path for other in one.runs))
 
     def find(self, arch: str) -> Run | None:
         """The finished run that fits the parameters best, if any fits."""
@@ -129,7 +146,7 @@ class Chapter:
             f"There is no run of {spec} on {data.name} yet. Training it takes about {duration}.", flush=True
         )
         run = train(arch, spec.d, seed=spec.seed, schedule=spec.schedule, data=data, runs=self.runs)
-        for stale in ("_users", "records"):
+        for stale in ("_users", "records", "families", "claims"):
             vars(self).pop(stale, None)
         return run
 

@@ -17,6 +17,7 @@ from papermill.inspection import _infer_parameters
 from papermill.parameterize import parameterize_notebook
 
 from .._files import project_root, write_atomically
+from .chapter import NO_TRAINING
 
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -50,9 +51,9 @@ def parameter_names(notebook: NotebookNode) -> set[str]:
 
 
 def isolated(scratch: Path) -> dict[str, str]:
-    """An environment in which a kernel sees none of the user's runs or data, and takes one core."""
+    """An environment in which a kernel sees no user's runs or data, trains no record, and takes one core."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("SHALLOWLIB_")}
-    return kept | {"SHALLOWLIB_RUNS": str(scratch / "runs"), "OMP_NUM_THREADS": "1"}
+    return kept | {"SHALLOWLIB_RUNS": str(scratch / "runs"), NO_TRAINING: "1", "OMP_NUM_THREADS": "1"}
 
 
 def execute(source: Path, parameters: Mapping[str, Any], *, isolate: bool = True) -> NotebookNode:

@@ -54,7 +54,7 @@ def scaling(chapter: Chapter, arch: str) -> None:
         opening = (
             f"**On the `{series.schedule}` schedule** (d = {show.listed(series.widths)}; {seeds(series)})"
         )
-        error, noise = (_trend(series, key, chapter.threshold) for key in ("error", "noise"))
+        error, noise = (_against_the_paper(series, key, chapter.threshold) for key in ("error", "noise"))
         show.text(f"{opening} {chapter.whose} error {error} The noise {noise}")
     missing(chapter, arch)
 
@@ -72,21 +72,30 @@ def missing(chapter: Chapter, *archs: str) -> None:
         )
 
 
-def verdicts(chapter: Chapter, *words: str) -> None:
-    show.text("See the scoreboard.")
+def trend(means: np.ndarray, style: str = ",.0f") -> str:
+    """What a quantity does from the thinnest width to the widest.
+
+    >>> trend(np.array([3, 2, 1])), trend(np.array([1, 3, 2])), trend(np.array([4]))
+    ('falls from 3 to 1', 'moves unevenly from 1 to 2', 'is 4')
+    """
+    first, last, steps = number(means[0], style), number(means[-1], style), np.diff(means)
+    verb = "falls" if (steps < 0).all() else "rises" if (steps > 0).all() else "moves unevenly"
+    return f"{verb} from {first} to {last}" if len(steps) else f"is {first}"
 
 
-def _trend(series: Series, key: str, threshold: float) -> str:
+def covering(series: Series) -> str:
+    """Such as "`short` schedule, d = 3 and 6, 1 seed each"."""
+    return f"`{series.schedule}` schedule, d = {show.listed(series.widths)}, {seeds(series)}"
+
+
+def _against_the_paper(series: Series, key: str, threshold: float) -> str:
     read, style = quantity(key, threshold), ".3f" if key == "error" else ",.0f"
     means, paper = series.mean(read), paper_values(series.arch, key, series.widths)
     if key == "noise" and threshold != THRESHOLD:
         paper[:] = np.nan  # the paper's noise is at its own threshold
-    first, last = number(means[0], style), number(means[-1], style)
+    words = trend(means, style)
     if len(means) == 1:
-        return f"is {first}" + ("." if np.isnan(paper[0]) else f", where the paper has {paper[0]:{style}}.")
-    steps = np.diff(means)
-    verb = "falls" if (steps < 0).all() else "rises" if (steps > 0).all() else "moves unevenly"
-    words = f"{verb} from {first} to {last}"
+        return words + ("." if np.isnan(paper[0]) else f", where the paper has {paper[0]:{style}}.")
     if (known := np.isfinite(paper)).any():
         gaps = (
             between((means - paper)[known], "+.3f")

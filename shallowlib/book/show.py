@@ -78,7 +78,7 @@ def table(
     rows: "DataFrame", label: str = "", caption: str = "", *, formats: Mapping[str, str] | None = None
 ) -> None:
     """Show a table without its index. Cells are plain text; ``formats`` gives columns specs like ".3f"."""
-    columns = [[_cell(value, (formats or {}).get(name)) for value in rows[name]] for name in rows]
+    columns = [[_cell(value, (formats or {}).get(str(name))) for value in rows[name]] for name in rows]
     rules = ["--:" if rows[name].dtype.kind in "iuf" else ":--" for name in rows]
     lines = [map(plain, rows.columns), rules, *zip(*columns, strict=True)]
     body, caption = "\n".join(f"| {' | '.join(line)} |" for line in lines), " ".join(caption.split())

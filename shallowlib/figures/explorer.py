@@ -19,6 +19,7 @@ from .slider import Control, Slider, image
 
 STORED_FILTERS = 8  # at 100 classes, where a frame takes about 3 kB
 _SHADES = 31
+_LARGE = 300  # classes: above this we compress in haste, and store every other threshold
 _CSS = """<style>
 .sl-frame>div:has(>.sl-matrix){flex:0 1 32%}
 .sl-matrix{font-size:.85em}
@@ -66,7 +67,12 @@ def explorer(
     return Slider(
         lambda index, threshold: frame(fields[index], threshold, names),
         Control("filter", range(count), start, filters),
-        Control("threshold", thresholds, threshold, sorted({threshold, *THRESHOLDS})),
+        Control(
+            "threshold",
+            thresholds,
+            threshold,
+            sorted({threshold, *THRESHOLDS[:: 1 if classes <= _LARGE else 2]}),
+        ),
         css=_CSS,
     )
 
@@ -94,7 +100,7 @@ def frame(matrix: np.ndarray, threshold: float, names: Sequence[str]) -> list[st
 def _panel(title: str, indices: np.ndarray, palette: np.ndarray) -> str:
     picture, file = Image.fromarray(indices.astype(np.uint8)), io.BytesIO()
     picture.putpalette(np.rint(255 * palette).astype(np.uint8).tobytes())
-    picture.save(file, "png", compress_level=6 if len(indices) <= 300 else 1)
+    picture.save(file, "png", compress_level=6 if len(indices) <= _LARGE else 1)
     return f'<div class="sl-matrix">{title}{image(file.getvalue(), f"{title} matrix of the filter")}</div>'
 
 

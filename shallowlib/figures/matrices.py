@@ -32,10 +32,16 @@ _KIND_COLOURS = ListedColormap([colour for colour, _ in KINDS.values()])
 _CORNER = 20  # the most labels that the magnified corner can name
 
 
+def by_noise(fields: Iterable[np.ndarray], threshold: float = THRESHOLD) -> list[int]:
+    """The live filters, from the quietest to the noisiest."""
+    noise = {index: find_clusters(m, threshold).noise for index, m in enumerate(fields) if m.max() > 0}
+    return sorted(noise, key=noise.__getitem__)
+
+
 def typical_filter(fields: Iterable[np.ndarray], threshold: float = THRESHOLD) -> int:
     """The live filter with the median noise: a rule, so that nobody picks the prettiest."""
-    live = [(find_clusters(m, threshold).noise, index) for index, m in enumerate(fields) if m.max() > 0]
-    return sorted(live)[len(live) // 2][1] if live else 0
+    ranked = by_noise(fields, threshold)
+    return ranked[len(ranked) // 2] if ranked else 0
 
 
 def permuted(matrix: np.ndarray, found: Clustering) -> np.ndarray:

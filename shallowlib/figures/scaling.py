@@ -85,7 +85,7 @@ def draw_law(
             axes.plot(one.widths, law(one.widths), dashes, color=look["color"], linewidth=1)
     axes.set(xlabel=WIDTH_LABEL, ylabel=AXIS_LABELS[key])
     if not paper and not any((one.mean(read) > 0).any() for one in series):
-        axes.set(xlim=(1, 100), ylim=(0.1, 1))
+        axes.update_datalim([(1, 1), (100, 10)])  # log axes need some range
         axes.text(0.5, 0.5, "nothing above zero to show", ha="center", transform=axes.transAxes)
     log_axes(axes, widths if 0 < len(widths) <= 10 else None)
 

@@ -1,0 +1,99 @@
+"""The front page's findings. Each is worded from the records, and left out if they say nothing about it."""
+
+import numpy as np
+
+from ..architectures import TITLES
+from ..paper.evidence import FIT_WIDTHS, Series, paper_values
+from ..paper.fits import fit_floored_law
+from ..paper.published import RESULTS
+from . import show
+from .chapter import Chapter
+from .readings import between, count, covering, number, trend
+
+
+def findings(chapter: Chapter) -> list[str]:
+    every = [series for family in chapter.families.values() for series in family]
+    # For a trend, each family's most faithful schedule that has enough widths.
+    curves = [
+        long[0]
+        for family in chapter.families.values()
+        if (long := [s for s in family if len(s.widths) >= FIT_WIDTHS])
+    ]
+    deep = [family[0] for arch, family in chapter.families.items() if family and arch != "lenet3"]
+    lines = [_values(series) for series in every if series.schedule == "paper"]
+    lines += [_falls(curves, "error"), _falls(curves, "noise")] if curves else []
+    return [*filter(None, lines), _floor(), *([_negatives(deep)] if deep else [])]
+
+
+def basis(chapter: Chapter) -> str:
+    """What the findings stand on, and what they do not."""
+    runs = [run for family in chapter.families.values() for series in family for run in series.runs]
+    faithful = sum(run.summary["schedule"] == "paper" for run in runs)
+    devices = {sitting["device"] for run in runs for sitting in run.record["provenance"]["sittings"]}
+    widths = sum(map(len, RESULTS.values()))
+    return (
+        f"The paper has at least {5 * widths} runs, five at each of {widths} widths. The figure above has "
+        f"{count(len(runs), 'run')}, {faithful or 'none'} of them at the paper's full schedule"
+        f"{', and all trained on CPUs' if devices == {'cpu'} else ''}. "
+        "Every result in this book is computed from stored records when the book is built."
+    )
+
+
+def _values(series: Series) -> str:
+    if not (series := series.at(*RESULTS[series.arch])):
+        return ""
+    error, noise = (paper_values(series.arch, key, series.widths) for key in ("error", "noise"))
+    error_gap, noise_gap = (
+        abs(series.mean("error") - error).max(),
+        abs(series.mean("noise") / noise - 1).max(),
+    )
+    title = TITLES[series.arch]
+    lead = {
+        (True, True): f"The paper's recipe gives the paper's numbers for {title}.",
+        (True, False): f"{title} has the paper's error, but not its noise.",
+        (False, True): f"{title} has the paper's noise, but not its error.",
+        (False, False): f"The paper's recipe does not give the paper's numbers for {title}.",
+    }[bool(error_gap < 0.02), bool(noise_gap < 0.25)]
+    return (
+        f"**{lead}** The error differs from the paper's by at most {error_gap:.3f}, and the noise by at most "
+        f"{number(noise_gap, '.0%')} ({covering(series)})."
+    )
+
+
+def _falls(curves: list[Series], key: str) -> str:
+    falling = [series.mean(key)[-1] < series.mean(key)[0] for series in curves]
+    subject = {"error": "Wider networks", "noise": "Their filters"}[key]
+    quality = {"error": "more accurate", "noise": "less noisy"}[key]
+    verb = "are" if all(falling) else "are not always" if any(falling) else "are not"
+    details = [
+        f"{trend(s.mean(key), '.2f' if key == 'error' else ',.0f')} in {TITLES[s.arch]}"
+        + (f" (d = {between(s.widths)}, `{s.schedule}`)" if key == "error" else "")
+        for s in curves
+    ]
+    return f"**{subject} {verb} {quality}.** The {key} {show.listed(details)}."
+
+
+def _floor() -> str:
+    fits = [
+        fit_floored_law(list(table), paper_values(arch, "error"), paper_values(arch, "error_std"))
+        for arch, table in RESULTS.items()
+    ]
+    floors = between([fit.floor for fit in fits], ".2f")
+    return (
+        "**That the error falls to zero is in doubt.** The paper's own tables are "
+        f"[fitted better](#table-floors) by curves that level off, at {floors}."
+    )
+
+
+def _negatives(deep: list[Series]) -> str:
+    means = np.concatenate([series.mean("negatives") for series in deep])
+    which = show.listed(f"{TITLES[series.arch]} `{series.schedule}`" for series in deep)
+    lead = (
+        "lose their negative votes, as the paper says" if (means < 1).all() else "still vote against classes"
+    )
+    caveat = " Longer training may change that." * all(series.schedule != "paper" for series in deep)
+    return (
+        f"**The deeper networks' filters {lead}.** The paper finds no "
+        f"[negative elements](4_10_negative_elements.ipynb) in them, "
+        f"and these runs have {between(means)} per filter ({which}).{caveat}"
+    )
