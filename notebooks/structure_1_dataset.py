@@ -7,7 +7,7 @@
 # measure what structure CIFAR-100 has. Then we ask whether the clusters follow it.
 #
 # :::{admonition} What is the thesis's, and what is ours
-# We have read only the thesis's overview and its opening chapter. The choice of methods is Pinson's. The
+# We have only the thesis's overview and its opening section. The choice of methods is Pinson's. The
 # settings, the numbers, and every test that involves the filters' clusters are ours.
 # :::
 
@@ -177,7 +177,7 @@ show.figure(
 # ## What the labels ask of the pixels
 #
 # The thesis's own description of a data set joins the images $x$ to their one-hot labels $y$. Take their
-# correlation, whose rows are just the class means, and its singular value decomposition:
+# correlation, whose rows are the class means divided by 100, and its singular value decomposition:
 #
 # $$\Sigma^{yx} = \langle y\,x^T \rangle = U S V^T.$$
 #
@@ -201,10 +201,11 @@ show.text(f"""
 # %% [markdown]
 # ## Do the clusters follow this structure?
 #
-# We now have several ways to say how far apart two classes are. For each, take every pair of labels that share
-# a cluster in some filter, and average their distance. Then shuffle the labels 999 times and do the same. One
-# shuffle renames the labels for all the filters at once, so two filters with the same cluster do not count as
-# two pieces of evidence.
+# We now have several ways to say how far apart two classes are: by their mean colour (three numbers), by their
+# mean images in colour or in grey, by their means after LDA, or by the logarithms of their power spectra, which
+# describe texture. For each, take every pair of labels that share a cluster in some filter, and average their
+# distance. Then shuffle the labels 999 times and do the same. One shuffle renames the labels for all the filters
+# at once, so two filters with the same cluster do not count as two pieces of evidence.
 
 # %% tags=["remove-input"]
 run = chapter.run(arch)
@@ -238,7 +239,7 @@ if rows:
     show.table(
         table,
         "table-closeness",
-        f"""The same ratio for {count(len(rows), "run")} on the `{run.summary["schedule"]}` schedule, one seed each.
+        f"""The same ratio for {count(len(rows), "run")} on the *{run.summary["schedule"]}* schedule, one seed each.
         Chance is 1, and a star marks p < 0.01.""",
     )
     always = [f"*{name}*" for name in spaces if all(found[name].p < 0.01 for _, found in rows)]
@@ -246,7 +247,7 @@ if rows:
     if table["network"].str.endswith("untrained").any():
         show.text("In the untrained rows the filters are random, and only the read-out was trained.")
 else:
-    show.note("There are no other CIFAR-100 runs on this schedule to compare with.")
+    show.note("No CIFAR-100 run on this schedule has a cluster of two labels, so there is no table.")
 
 # %% [markdown]
 # A ratio below 1 says that the data's simplest structure shows through in the clusters. It does not say that

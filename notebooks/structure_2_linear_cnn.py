@@ -34,7 +34,7 @@ from shallowlib.structure.surveys.store import read_summary
 
 # %% tags=["parameters", "hide-input"]
 lr = 0.001  # the learning rate on pure cosines, from 0.0001 to 0.004
-scale = 0.00001  # the standard deviation of random initial weights, up to 0.05
+scale = 0.00001  # the standard deviation of random initial weights, up to 0.01
 seed = 0  # decides those weights
 arch = "lenet3"  # the family whose clusters are tested at the end
 d = None  # its width; None takes the widest run there is
@@ -47,7 +47,7 @@ check.one_of("architecture", arch, TITLES)
 if not chapter.find(arch):
     raise LookupError(f"There is no CIFAR-100 run of {chapter.spec(arch)}; train it with `shallowlib train`.")
 check.number("lr", lr, 1e-4, 4e-3, ends="[]")
-check.number("scale", scale, 0, 0.05, ends="(]")
+check.number("scale", scale, 0, 0.01, ends="(]")
 rng = np.random.default_rng(check.whole("seed", seed, 0))
 
 # %% [markdown]
@@ -97,17 +97,22 @@ show.figure(
 # When each class is a single wave, each mode is one too, and the modes do not disturb each other. If the two
 # layers start equally small and aligned with the modes, one step at learning rate $\lambda$ does exactly this:
 #
-# $$a \leftarrow a\,\bigl(1 + \lambda g\,(s - a)\bigr)^2, \qquad\text{so for small } \lambda\qquad
-# a(t) = \frac{s}{1 + (s/a_0 - 1)\,e^{-2 \lambda g s t}}.$$
+# $$a \leftarrow a\,\bigl(1 + \lambda g\,(s - a)\bigr)^2.$$
+#
+# For small $\lambda$ that is a sigmoid in the number of steps $t$,
+#
+# $$a(t) = \frac{s}{1 + (s/a_0 - 1)\,e^{-2 \lambda g s t}}.$$
 #
 # The gain $g$ is $n$ times the mode's largest Fourier coefficient: $n/\sqrt 2$ for a wave, and $n$ for the
 # constant image. A fully connected network obeys the same law with $g = 1$.
 
 # %%
-modes, steps = structure.input_output_modes(pure, range(4)), round(1 / lr)
+labels, steps = range(4), round(1 / lr)
+modes = structure.input_output_modes(pure, labels)
 start, gain = linear.aligned_start(modes, 0.001), linear.gains(modes)
 
-cnn = structure.train_linear_cnn(pure, range(4), lr=lr, steps=steps, start=start)
+train = structure.train_linear_cnn
+cnn = train(pure, labels, lr=lr, steps=steps, start=start)
 law = linear.closed_form(modes, gain, 0.001, lr=lr, steps=steps)
 assert abs(cnn.a - law).max() < 1e-10
 
@@ -158,10 +163,7 @@ show.text(f"""
 
 # %% tags=["remove-input"]
 def races(sd):
-    return [
-        structure.train_linear_cnn(sums, [0, 1], lr=1e-3, steps=600, scale=sd, seed=seed + k)
-        for k in range(20)
-    ]
+    return [train(sums, [0, 1], lr=1e-3, steps=600, scale=sd, seed=seed + k) for k in range(20)]
 
 
 small, large = races(scale), races(0.01)
@@ -177,7 +179,7 @@ shares = {
 show.figure(
     draw.frequency_race(small[0], shares),
     "fig-frequency-bias",
-    f"**The first class's three waves**, from random weights with standard deviation {scale:g} and seed {seed}.",
+    f"**The first class's three waves**, from random weights with standard deviation {np.format_float_positional(scale)} and seed {seed}.",
     alt="Three lines rise on a logarithmic axis at different slopes, and stop together. Beside them, three stacked bars.",
 )
 medians = [show.listed(f"{share:.1%}" for share in np.median(found[:, :, 0], axis=0)) for found in won]
@@ -195,7 +197,7 @@ show.text(f"""
 # shapes have in common, and the others draw ever finer distinctions.
 
 # %%
-run = structure.train_linear_cnn(shapes, range(4), lr=0.002, steps=6000, scale=scale, seed=seed)
+run = train(shapes, labels, lr=0.002, steps=6000, scale=scale, seed=seed)
 
 # %% tags=["remove-input"]
 show.figure(
@@ -206,7 +208,7 @@ show.figure(
 )
 show.text(f"""
     The modes are half learned at steps {show.listed(number(t) for t in half_times(run.a, run.modes.s))}.
-    At the end no entry of A is further than {abs(run.effective[-1] - np.diag(run.modes.s)).max():.5f} from S.
+    At the end the largest difference between A and S is {abs(run.effective[-1] - np.diag(run.modes.s)).max():.5f}.
 """)
 
 # %% [markdown]
@@ -334,7 +336,7 @@ if rows := tables.closeness_by_run(chapter.records, real.summary["schedule"], sp
     show.table(
         tables.ratios(rows),
         "table-closeness-by-mode",
-        f"""The same ratio in bands of modes, for {count(len(rows), "run")} on the `{real.summary["schedule"]}` schedule,
+        f"""The same ratio in bands of modes, for {count(len(rows), "run")} on the *{real.summary["schedule"]}* schedule,
         one seed each. Chance is 1, and a star marks p < 0.01.""",
     )
     strongest, weakest = (

@@ -25,6 +25,7 @@ from shallowlib.figures.slider import Control, Slider, image
 from shallowlib.figures.structure import atlas as draw
 from shallowlib.figures.structure import tables
 from shallowlib.figures.style import png
+from shallowlib.structure.atlas import regions
 from shallowlib.structure.network import choose, surveyed
 from shallowlib.structure.superclasses import NAMES, SUPERCLASS
 
@@ -163,6 +164,15 @@ show.figure(
     world, so the left and right edges meet. Links that span much of the map are left out. A region is named after the two superclasses to which its filters are most dedicated on average.""",
     alt="A network of filters in coloured regions, with a key that gives each region's favourite superclasses.",
 )
+_, found = regions(network.connectivity[network.layers[-1], network.layers[-1]])
+liking = [last[NAMES.index("trees"), members].mean() for members in found]
+best = int(np.argmax(liking))
+ahead = np.count_nonzero(last[:, found[best]].mean(1) > liking[best] + 1e-9)
+show.text(f"""
+    Is there a region for trees? Of the {count(len(found), "region")}, number {best + 1} likes them most, with a mean
+    dedication of {liking[best]:.2f} over its {len(found[best])} filters.
+    {f"It prefers {ahead} of the other superclasses, though." if ahead else "Trees are also its favourite."}
+""")
 flat = control.positions(coupling)
 if (near := network.neighbours(positions)) and (by_chance := control.neighbours(flat)):
     show.text(f"""
@@ -227,7 +237,7 @@ if rows := tables.closeness_by_run(chapter.records, schedule, apart, threshold):
         shared,
         "table-superclasses",
         f"""Of the pairs of labels that share a cluster at threshold {threshold:g}, how many share a superclass?
-        `{schedule}` schedule, one seed each, 999 shuffles.""",
+        The *{schedule}* schedule, one seed each, 999 shuffles.""",
         formats={"same superclass": ".1%", "shuffled": ".1%", "p": ".3f"},
     )
     show.text(f"""

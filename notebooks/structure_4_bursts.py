@@ -58,8 +58,8 @@ trains = dict(zip(names, [*bursting, *random[:2], np.empty(0)], strict=True))
 show.figure(
     draw.raster(trains, 0, 60),
     "fig-raster",
-    "**The first minute of the simulation.** Each tick is a spike, and it is red if the detector puts it in a burst.",
-    alt="Seven rows with six red bursts each, lined up in two groups; two rows of scattered spikes; one empty row.",
+    "**The first minute of the simulation.** Each tick is a spike, and it is coloured if the detector puts it in a burst.",
+    alt="Seven rows with six bursts each, lined up in two groups; two rows of scattered spikes; one empty row.",
 )
 
 # %% [markdown]
@@ -73,7 +73,7 @@ show.figure(
 
 # %%
 rates = structure.firing_rates(trains, duration=300)
-bursts = {name: structure.find_bursts(times) for name, times in trains.items()}
+bursts = {name: structure.find_bursts(trains[name]) for name in trains}
 
 # %% tags=["remove-input"]
 show.figure(
@@ -120,7 +120,8 @@ show.text(f"""
 
 # %%
 matrix = structure.synchrony(trains, duration=300, dt=dt)
-found = sl.find_clusters(np.nan_to_num(matrix), threshold)  # a silent electrode is NaN
+# A silent electrode's row is NaN.
+found = sl.find_clusters(np.nan_to_num(matrix), threshold)
 [[names[index] for index in cluster] for cluster in found.clusters]
 
 # %% tags=["remove-input"]
@@ -203,7 +204,8 @@ show.text(f"""
 # clusters appear here.
 #
 # ```sh
-# papermill notebooks/structure_4_bursts.ipynb mine.ipynb -r spikes spikes.csv -p duration 600
+# papermill notebooks/structure_4_bursts.ipynb mine.ipynb \
+#     -r spikes spikes.csv -p duration 600
 # ```
 
 # %% tags=["remove-input"]
