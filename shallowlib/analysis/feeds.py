@@ -162,7 +162,12 @@ def _batches(
             # Contiguous, because many models call view() on their maps.
             yield scale(torch.tensor(images)).contiguous(), labels
             continue
-        tensors = [transform(as_picture(image)) for image in images]
+        try:
+            tensors = [transform(as_picture(image)) for image in images]
+        except TypeError as error:
+            raise ValueError(
+                f"transform fails on a PIL image ({error}); put ToTensor() before steps such as Normalize."
+            ) from error
         if not all(isinstance(tensor, Tensor) and tensor.ndim == 3 for tensor in tensors):
             raise ValueError(
                 "transform must return a (channels, height, width) tensor; end it with ToTensor()."

@@ -1,8 +1,7 @@
 """What ``analyze`` returns, and its file. ``book/analyze.md`` describes the format."""
 
+import io
 import json
-import zipfile
-import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._files import StrPath, writable_folder, write_atomically
+from ..data.arrays import ZIP_ERRORS
 from ..filters.clusters import THRESHOLD, find_clusters
 from ..filters.fields import Factors
 from ..filters.statistics import Statistics, layer_statistics
@@ -130,15 +130,16 @@ def load_analysis(path: StrPath) -> Analysis:
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}; give the path that the result was saved to.")
     damaged = ValueError(f"{path} is damaged or is no saved analysis; restore it, or run analyze again.")
+    content = io.BytesIO(path.read_bytes())
     try:
-        with path.open("rb") as stream, np.load(stream, allow_pickle=False) as file:
+        with np.load(content, allow_pickle=False) as file:
             record = json.loads(file["record"].item())
             if (version := record.pop("format")) <= FORMAT:
                 result = Analysis(record, file["confusion"], Factors(file["class_means"], file["weight"]))
                 if not _is_whole(result):
                     raise damaged
                 return result
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, TypeError, LookupError, AttributeError):
+    except (*ZIP_ERRORS, TypeError, LookupError, AttributeError):
         raise damaged from None
     raise ValueError(
         f"{path} has format {version} and this shallowlib reads up to {FORMAT}; upgrade shallowlib."

@@ -1,7 +1,8 @@
 """Reading layers out of a model that we only borrow."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -48,7 +49,9 @@ def borrowed(model: nn.Module) -> Iterator[None]:
     ]
     try:
         model.eval()
-        yield
+        # Compiled code skips new hooks. Without the compiler, which is slow to import, there is none.
+        with torch.compiler.set_stance("force_eager") if "torch._dynamo" in sys.modules else nullcontext():
+            yield
     finally:
         model.train(modes[0][1])
         for module, training in modes:

@@ -11,6 +11,8 @@ from .originals import Originals, Stored, note
 
 KEYS = ("x_train", "y_train", "x_test", "y_test")
 _CHANNELS = (1, 3, 4)
+# What reading a damaged .npz raises, depending on where the damage is.
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, MemoryError)
 
 
 def read_npz(path: Path) -> Originals:
@@ -41,7 +43,7 @@ def _load(path: Path) -> dict[str, np.ndarray]:
     damaged = f"{path} is truncated or is no .npz file; save it again with numpy.savez."
     try:
         archive = zipfile.ZipFile(path)
-    except zipfile.BadZipFile as error:
+    except ZIP_ERRORS as error:
         raise ValueError(damaged) from error
     with archive:
         members = {item.filename.lower().removesuffix(".npy"): item for item in archive.infolist()}
@@ -53,7 +55,7 @@ def _load(path: Path) -> dict[str, np.ndarray]:
             try:
                 with archive.open(item) as file:
                     arrays[key] = np.lib.format.read_array(file, allow_pickle=False)
-            except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError) as error:
+            except (*ZIP_ERRORS, OSError) as error:
                 pickled = (
                     f"{key} in {path} holds Python objects, which are not safe to load; "
                     "save it as numbers, or as text with .astype(str)."

@@ -1,5 +1,6 @@
 """One image, however it was stored, as 8-bit RGB."""
 
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def as_picture(image: np.ndarray | Path, *, enough: int | None = None) -> Image.
             return _opaque(_eight_bit(picture))
     except Image.DecompressionBombError as error:
         raise ValueError(f"The image {image} has too many pixels to open safely; shrink it.") from error
-    except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all three
+    except (OSError, SyntaxError, ValueError, struct.error) as error:  # Pillow's decoders raise them all
         cause = "it is no image" if isinstance(error, Image.UnidentifiedImageError) else error
         raise ValueError(f"Cannot read the image {image} ({cause}); replace or delete it.") from error
 

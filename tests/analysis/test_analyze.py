@@ -110,6 +110,14 @@ def test_a_model_in_another_precision_or_mode(model, loaders):
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
 
 
+def test_a_compiled_model_is_read_too(model, loaders):
+    compiled = torch.compile(model.eval(), backend="eager")
+    with torch.no_grad():
+        compiled(next(iter(loaders[1]))[0])
+    found = sl.analyze(compiled, "_orig_mod.pool", loaders, epochs=1)
+    np.testing.assert_array_equal(found.fields, sl.analyze(model, "pool", loaders, epochs=1).fields)
+
+
 def test_features_on_disk_give_the_same_result_in_flat_memory(monkeypatch):
     def analyse(batches):
         def stream(count):
@@ -271,5 +279,7 @@ def test_bad_models_data_and_transforms(model, loaders, photos):
         sl.analyze(model, "pool", loaders[0])
     with pytest.raises(ValueError, match="end it with ToTensor"):
         sl.analyze(model, "pool", photos, transform=transforms.Resize(8))
+    with pytest.raises(ValueError, match="fails on a PIL image"):
+        sl.analyze(model, "pool", photos, transform=transforms.Normalize(0, 1))
     with pytest.raises(ValueError, match="resize or crop every image"):
         sl.analyze(model, "pool", photos, transform=transforms.ToTensor())

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import shallowlib as sl
 from shallowlib.analysis.result import Analysis
@@ -59,6 +61,17 @@ def test_format_1_stays_readable():
     assert (result.layer, result.class_names, result.error) == ("0", ["ant", "bee"], 0.25)
     np.testing.assert_allclose(result.fields, [[[1, 0.2], [0.5, 0.1]], [[0, 0.25], [0, 1]]])
     assert "the model's own" in str(result)
+
+
+@given(st.integers(0, FORMAT_1.stat().st_size - 1), st.integers(1, 255))
+def test_a_changed_byte_is_noticed_or_harmless(tmp_path_factory, position, change):
+    content = bytearray(FORMAT_1.read_bytes())
+    content[position] ^= change
+    (path := tmp_path_factory.getbasetemp() / "changed.npz").write_bytes(content)
+    try:
+        np.testing.assert_array_equal(sl.load_analysis(path).fields, sl.load_analysis(FORMAT_1).fields)
+    except ValueError as error:
+        assert "changed.npz is damaged" in str(error)
 
 
 def test_files_that_are_no_result(tmp_path):
