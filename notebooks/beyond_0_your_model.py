@@ -5,6 +5,8 @@
 # labelled images, and returns that layer's field matrices, clusters and noise. Here it is on a network that
 # we did not train: the ResNet-18 that [timm](https://huggingface.co/timm/resnet18.a1_in1k) publishes as
 # `resnet18.a1_in1k`, which learnt ImageNet and has never been trained on CIFAR-100.
+#
+# <style>.highlight pre { white-space: pre-wrap; }</style>
 
 # %% tags=["remove-cell"]
 import shallowlib as sl
@@ -16,15 +18,18 @@ show.text(f"```python\n{(RESNET_FOLDER / 'make.py').read_text(encoding='utf-8')}
 record = sl.load_analysis(RESNET_FOLDER / "layer4.npz").record
 origin, images = record["provenance"], record["readout"]["images"] + record["data"]["test_images"]
 show.text(f"""
-    This is the whole of `results/resnet18/make.py`; it needs `pip install timm`. For each layer it trains a
+    This is the whole of `results/resnet18/make.py`; it needs `pip install timm`. The transform enlarges each
+    image and applies ImageNet's mean and standard deviation. For each layer, `analyze` then trains a
     **probe**, a new linear read-out like the paper's, and looks at the test images through it. The model is not
     changed. Passing {images:,} images through the network is the slow part, so this page does not run the
     script. It loads what the script saved ({origin["date"]}, commit `{origin["commit"][:7]}`,
-    {record["model"]["package"]}, {origin["precision"]} on one {origin["name"]} thread).
+    {record["model"]["package"]}, {origin["precision"]} on {origin["name"]}).
 """)
 
 # %% [markdown]
 # ## Read the result
+#
+# `RESNET_FOLDER` is the script's folder, where the results lie.
 
 # %%
 result = sl.load_analysis(RESNET_FOLDER / "layer4.npz")
@@ -39,14 +44,18 @@ print(result)
 
 # %%
 table = result.table()
+
+# %% tags=["remove-input"]
 show.table(table.head(8).reset_index())
 
 # %% [markdown]
 # It is an ordinary DataFrame, so you can ask it questions. Which filters answer to tigers, the quietest first?
 
 # %%
-tigers = table[table["classes"].str.contains("tiger")]
-show.table(tigers.nsmallest(5, "noise").reset_index())
+tigers = table[table["classes"].str.contains("tiger")].nsmallest(5, "noise")
+
+# %% tags=["remove-input"]
+show.table(tigers.reset_index())
 
 # %% [markdown]
 # The explorer is the one from [the LeNet-3 chapter](2_1_lenet3.ipynb). It starts at the filter with the
@@ -72,15 +81,12 @@ result.explorer()
 # ```
 #
 # **Your model's own read-out.** If the model was trained on these classes and only linear steps follow the
-# layer, no probe is needed, and the fields are those that the model really uses. Here it is live, on one of our
-# LeNet-3 networks before any training:
-
-# %%
-model = sl.build_model("lenet3", 6)
-untrained = sl.analyze(model, "layer2", "shapes", readout="own", progress=False)
-untrained.fields.shape
-
-# %% [markdown]
+# layer, no probe is needed, and the fields are those that the model really uses.
+#
+# ```python
+# result = sl.analyze(model, "layer4", (train_loader, test_loader), readout="own")
+# ```
+#
 # **Which layer?** `dict(model.named_modules())` has the names, and a wrong one gets suggestions. Take the end of a
 # block, after its activation, as the paper does.
 #

@@ -54,11 +54,12 @@ show.text(f"""
 # Of the schedules, the one that reaches the widest network.
 vgg = max(chapter.series("vgg16"), key=lambda found: found.widths[-1], default=series([], "vgg16", "short"))
 probe, data = stages[0].record["readout"], stages[0].record["data"]
+beside = f", beside {chapter.whose} runs ({vgg.coverage})" if vgg else ""
 side = stages[0].record["features"]["read"][1]
 show.figure(
     pretrained.by_depth(resnet, vgg),
     "fig-pretrained",
-    f"""**A probe after each stage of ResNet-18**, beside {chapter.whose} probes of VGG-16 ({vgg.coverage}). Each
+    f"""**A probe after each stage of ResNet-18**{beside}. Each
     ResNet probe learnt from {probe["images"]:,} images, with one seed, and is measured on {data["test_images"]:,}
     others. The threshold is {THRESHOLD}.""",
     alt="Error, noise and negative elements against depth, for ResNet-18 and for VGG-16 at each width.",
@@ -104,8 +105,11 @@ show.figure(
 )
 
 # %% [markdown]
+# A solid column, yellow or green, is a vote that the filter casts whatever the image shows. Such a filter is
+# active on nearly everything, and a quiet one only on a few classes.
+#
 # Do the clusters group classes that are alike? These are the pairs that most often share a cluster, at the
-# first stage and at the last.
+# first stage and at the last. The larger the clusters, the more pairs meet in them by chance.
 
 # %% tags=["remove-input"]
 pairs = {
@@ -128,10 +132,11 @@ show.text(f"""
       moves the noise. VGG-16's layers double in the same way.
     - **The probes differ.** The ResNet's read maps averaged to {side} × {side}, the size of VGG-16's at layer 10,
       and are trained for {probe["epochs"]} epochs by [a fixed rule](#analyze-probe), without augmentation. VGG-16's
-      read whole maps and follow the paper's recipe. Noise depends on the read-out, so compare the trends more
-      than the values. Averaging discards the most in the early stages, whose errors may be the higher for it.
+      read whole maps and are [trained like the paper's](4_1_training.ipynb). The manual shows on VGG-5 that this
+      choice alone moves the noise and the negative elements, so compare the trends more than the values.
+      Averaging discards the most in the early stages, whose errors may be the higher for it.
     - **The race is not fair.** The ResNet has learnt from over a million ImageNet photographs, some of them of
       the same kinds of thing, and it sees each image enlarged to {stages[0].record["inputs"]["shape"][1]} pixels.
     - **It is one network.** [The how-to chapter](beyond_0_your_model.ipynb) has the ten lines that made these
-      results; change the name in them to try another.
+      results; change the model and its layers in them to try another.
 """)
