@@ -41,6 +41,7 @@ sphinx:
     # Only the paper numbers its figures and tables, so that "Fig. 2" means one thing.
     numfig: false
     nitpick_ignore_regex: [["py:.*", ".*"]]  # other libraries' types, which we cannot link to offline
+    add_module_names: false
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_ivar: true

@@ -35,7 +35,7 @@ readings.missing(chapter, *TITLES)
 show.figure(
     families.exponents(chapter.families, threshold),
     "fig-exponents",
-    "**The exponents of the three families.** Lower means a faster fall with width. Bars are the fits' standard errors.",
+    "**The exponents of the three families.** Lower means a faster fall with width. Bars are the fits' standard errors. The paper's exponents are over all its widths.",
     alt="Exponents of error and of noise for three families. The paper's are level for error and descend for noise.",
 )
 rows = []
@@ -44,6 +44,15 @@ for arch, family in chapter.families.items():
     for series in family:
         laws = [series.fit(quantity(key, threshold)) for key in ("error", "noise")]
         fits += [(f"{series.schedule}, {readings.seeds(series)}", series.widths, laws)] if any(laws) else []
+        shared = [d for d in series.widths if d in RESULTS[arch]]
+        if 3 <= len(shared) < len(RESULTS[arch]):
+            fits += [
+                (
+                    "the paper, over those widths",
+                    shared,
+                    [paper_fit(arch, key, shared) for key in ("error", "noise")],
+                )
+            ]
     for source, widths, laws in fits:
         rows.append(
             [TITLES[arch], source, readings.between(widths), *(law and exponent(law) for law in laws)]
@@ -87,6 +96,7 @@ show.text(f"""
     The floor gains {readings.between(floors["χ², no floor"] - floors["χ², with a floor"])} units of χ² for its one extra
     parameter, where chance would give about 1. Four or five points cannot prove that there is a floor either. But the
     paper calls its laws approximate, and that is how they are best read: as a good summary of the widths that it tried.
+    [A later chapter](beyond_1_floor.ipynb) takes the question further.
 """)
 verdicts.table(chapter, "error-to-zero-*")
 
@@ -126,12 +136,12 @@ show.table(
     "The paper's widest LeNet-3, and the thinnest of its deeper networks that beat it.",
     formats={"the paper's error": ".3f"},
 )
-share = bargain.iloc[1, 2:] / bargain.iloc[0, 2:]
+vgg5 = bargain.iloc[1, 2:] / bargain.iloc[0, 2:]
 show.text(f"""
-    On the paper's own numbers, VGG-5 matches the best LeNet-3 with {share["parameters"]:.0%} of its parameters and
-    {share["multiply-adds"]:.0%} of its operations. Width can stand in for depth, then, but from two layers to four, depth
-    is the cheaper of the two. The paper does not say otherwise: its interest is in how a shallow system such as the brain
-    can do well at all.
+    On the paper's own numbers, VGG-5 matches the best LeNet-3 with {vgg5["parameters"]:.0%} of its parameters and
+    {vgg5["multiply-adds"]:.0%} of its operations, so from two layers to four, depth is the better bargain. But more depth is
+    not always cheaper. VGG-16's band lies above VGG-5's over most of [the range that they share](#fig-costs), and close to
+    LeNet-3's. At these modest accuracies, a wide network of two layers costs about as much as a thin one of ten.
 """)
 rows = [
     [f"{TITLES[arch]}, d = {d}", series.schedule, n, error, time]
@@ -149,7 +159,7 @@ if rows:
     show.table(
         pd.DataFrame(rows, columns=["network", "schedule", "seeds", "error", "seconds per epoch"]),
         "table-times",
-        "The points of the right-hand panel.",
+        "The points of [the right-hand panel](#fig-costs).",
         formats={"error": ".3f", "seconds per epoch": ".1f"},
     )
 

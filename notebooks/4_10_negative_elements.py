@@ -151,6 +151,8 @@ show.text("\n".join(lines))
 readings.missing(chapter, *TITLES)
 
 # %% [markdown]
+# How they scale is a question that the paper leaves open, and [we take it up later](beyond_3_negatives.ipynb).
+#
 # ## Verdicts
 
 # %% tags=["remove-input"]

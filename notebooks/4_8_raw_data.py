@@ -28,9 +28,9 @@ readings.missing(chapter, *TITLES)
 
 
 # %% tags=["remove-input"]
-def with_spread(means, spreads, style):
+def with_spread(means, spreads, style, spread_style):
     return [
-        number(m, style) + ("" if np.isnan(s) else f" ± {s:{style}}")
+        number(m, style) + ("" if np.isnan(s) else f" ± {s:{spread_style}}")
         for m, s in zip(means, spreads, strict=True)
     ]
 
@@ -61,8 +61,8 @@ for arch, family in chapter.families.items():
     ]
     shown = rows[["d", "source", "seeds"]].assign(
         d=rows.d.astype(str).where(~rows.d.duplicated(), ""),
-        ε=with_spread(rows.error, rows.error_std, ".3f"),
-        n=with_spread(rows.noise, rows.noise_std, ".1f"),
+        ε=with_spread(rows.error, rows.error_std, ".3f", ".4f"),
+        n=with_spread(rows.noise, rows.noise_std, ".1f", ".1f"),
     )
     remark = (
         ""

@@ -48,7 +48,9 @@ show.text(headlines.basis(chapter))
 # - **To understand the idea**, read [the introduction](1_introduction.ipynb), which trains a network on coloured shapes and looks inside.
 # - **To play**, [move the sliders](2_1_lenet3.ipynb#try-it) over the filters of a real one. They work right on the page.
 # - **To check us**, see [the raw data](4_8_raw_data.ipynb), and [the errata and our choices](../book/choices.md).
+# - **To go further**, ask whether [less noise is a cause or a side effect](beyond_2_mechanism.ipynb), among other open questions, or read
+#   the companion part on [how a network learns the structure of its data](structure_1_dataset.ipynb).
 # - **To run it**, [install the library](../book/install.md). Then [rerun a chapter](../book/papermill.md) at another width or seed,
-#   or [look into a network of your own](../book/analyze.md).
+#   or [look into a network of your own](beyond_0_your_model.ipynb).
 #
 # This is an independent reproduction. The paper's authors had no part in it.

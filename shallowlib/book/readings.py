@@ -60,16 +60,19 @@ def scaling(chapter: Chapter, arch: str) -> None:
 
 
 def missing(chapter: Chapter, *archs: str) -> None:
-    gaps = []
-    for arch in archs:
-        have = {series.schedule: series.widths for series in chapter.series(arch)}
-        for schedule in EVIDENCE:
-            if widths := [d for d in RESULTS[arch] if d not in have.get(schedule, [])]:
-                gaps.append(f"{TITLES[arch]} `{schedule}` at d = {show.listed(widths)}")
-    if gaps:
-        show.note(
-            f"**Missing from {chapter.whose} CIFAR-100 runs:** {'; '.join(gaps)}. A fit needs three widths."
-        )
+    """Say which of the paper's widths have no run, schedule by schedule."""
+    sentences = []
+    for schedule in EVIDENCE:
+        gaps = []
+        for arch in archs:
+            have = [
+                d for series in chapter.families[arch] if series.schedule == schedule for d in series.widths
+            ]
+            if widths := [d for d in RESULTS[arch] if d not in have]:
+                gaps.append(f"{TITLES[arch]} at " + (f"d = {show.listed(widths)}" if have else "every width"))
+        sentences += [f"On the `{schedule}` schedule: {'; '.join(gaps)}."] if gaps else []
+    if sentences:
+        show.note(f"**Missing from {chapter.whose} CIFAR-100 runs.** {' '.join(sentences)}")
 
 
 def trend(means: np.ndarray, style: str = ",.0f") -> str:

@@ -100,7 +100,9 @@ def png(figure: Figure) -> bytes:
     """A figure in 256 colours, a third of the size of a full-colour file."""
     full, small = io.BytesIO(), io.BytesIO()
     figure.savefig(full, format="png", dpi=150, pil_kwargs={"compress_level": 0})
-    Image.open(full).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(small, "png")
+    picture = Image.open(full).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    picture.putpalette([255 if level > 252 else level for level in picture.getpalette() or []])  # true white
+    picture.save(small, "png")
     return small.getvalue()
 
 

@@ -122,5 +122,5 @@ def test_the_prose_follows_the_records(forge, shown, errors, trend, headline):
     chapter = Chapter(runs=runs)
     readings.scaling(chapter, "lenet3")
     assert f"your error {trend}" in shown[0]
-    assert "`short` at d = 18 and 42" in shown[1]
+    assert "`short` schedule: LeNet-3 at d = 18 and 42" in shown[1]
     assert headline in headlines.findings(chapter)[0]
