@@ -6,6 +6,7 @@ import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from .. import __version__
@@ -26,17 +27,14 @@ def _commit() -> str | None:
     root = project_root()
     with suppress(OSError, subprocess.CalledProcessError, KeyError, metadata.PackageNotFoundError):
         if (root / ".git").exists():
-            command = [
-                "git",
-                "-C",
-                str(root),
-                "describe",
-                "--always",
-                "--dirty",
-                "--abbrev=40",
-                "--exclude=*",
-            ]
-            return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+            # Only the code counts: making one result must not mark the next as dirty.
+            changes = _git(root, "status", "--porcelain", "--", "shallowlib")
+            return _git(root, "rev-parse", "HEAD") + ("-dirty" if changes else "")
         origin = metadata.distribution("shallowlib").read_text("direct_url.json")
         return json.loads(origin or "{}")["vcs_info"]["commit_id"]
     return None
+
+
+def _git(root: Path, *arguments: str) -> str:
+    command = ["git", "-C", str(root), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
