@@ -51,7 +51,7 @@ class Rule:
         if found := self.find("paper"):
             verdict = _verdict(found)
         elif not (found := self.find("short")):
-            found, verdict = Finding(None, "not run", f"needs {self.needs}"), NOT_TESTED
+            found, verdict = Finding(None, "not measured", f"needs {self.needs}"), NOT_TESTED
         elif self.on_short == "verdict":
             verdict = _verdict(found)
         elif self.on_short == "trend":

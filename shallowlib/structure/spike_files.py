@@ -99,10 +99,12 @@ def _read_hdf5(path: Path) -> tuple[dict[str, np.ndarray], float | None]:
 
 def _read_table(path: Path, decimal: str | None) -> dict[str, np.ndarray]:
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        with path.open(encoding="utf-8-sig") as file:
+            lines = list(file)
         start, separator, header = _find_header(path, lines)
         reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
-        rows = [(start + 1 + reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        # Spaces that look alike are alike, or one electrode would silently become two.
+        rows = [(start + 1 + reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
     except UnicodeDecodeError:
         raise ValueError(
             f'{path} is not UTF-8 text; save it as "CSV UTF-8", or name an HDF5 file .h5.'
@@ -199,7 +201,7 @@ def _decimal_mark(path: Path, entries: list[tuple[int, str, str]]) -> str:
 def _time(text: str, decimal: str, where: str) -> float:
     # A point groups thousands only before a decimal comma: alone, it more likely is a decimal point.
     groups = r"[.](?=.*,)" if decimal == "," else ","
-    grouping = rf"(?:{groups}|[ '’\xa0\u202f])"
+    grouping = rf"(?:{groups}|[ '’])"
     plain = (
         re.sub(grouping, "", text) if re.match(rf"[1-9]\d{{0,2}}({grouping}\d{{3}})+(?!\d)", text) else text
     )

@@ -53,6 +53,11 @@ def test_a_table_as_spreadsheets_save_it(tmp_path, content):
     assert trains_of(saved(tmp_path, content)) == TRAINS
 
 
+def test_spaces_that_look_alike_name_one_electrode(tmp_path):
+    content = 'electrode,time\nA 1,1\nA\xa01,2\nA  1,3\n"A\n1",4\n'
+    assert trains_of(saved(tmp_path, content)) == {"A 1": [1, 2, 3, 4]}
+
+
 @given(
     trains=st.dictionaries(
         st.text('ab01é,;"', min_size=1, max_size=4),
