@@ -88,7 +88,7 @@ for arch, table in RESULTS.items():
 floors = pd.DataFrame(rows, columns=["family", "χ², no floor", "χ², with a floor", "floor", "95% interval"])
 show.table(
     floors,
-    "table-floors",
+    "table-floors-paper",
     "Our fits to the paper's errors, weighted by its standard deviations. A good fit has a χ² of a few units at most.",
     formats={"χ², no floor": ".1f", "χ², with a floor": ".1f", "floor": ".2f"},
 )

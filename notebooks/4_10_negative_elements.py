@@ -119,7 +119,7 @@ if not np.isfinite([noise_ratio, negative_ratio]).all():
 elif noise_ratio < 1.5:
     reading = "So the gathering is particular to the negative elements, as the paper's reading needs."
 elif noise_ratio < negative_ratio:
-    reading = "So cluster rows are louder in both directions. Part of the ratio is volume, though the negative elements gather there more than the noise does."
+    reading = "So cluster rows are louder in both directions. That explains part of the ratio, though the negative elements gather there more than the noise does."
 else:
     reading = (
         "So the noise gathers there at least as much, and the ratio alone does not show a separate mechanism."

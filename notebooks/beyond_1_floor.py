@@ -6,6 +6,7 @@ import math
 
 import pandas as pd
 
+from shallowlib.architectures import TITLES
 from shallowlib.book import readings, show
 from shallowlib.book.chapter import Chapter
 from shallowlib.figures import questions
@@ -28,20 +29,21 @@ answer = (
     "Not on the paper's own numbers." if len(with_floor) == len(theirs) else "The numbers do not settle it."
 )
 own = [
-    f"{one.name} {'also need one, at' if one.needs_floor else 'cannot tell one from zero; the best fit is'} {one.floored.floor:.2f}"
+    f"{one.source.capitalize()} of {TITLES[one.arch]} "
+    f"{'also need one, at' if one.needs_floor else 'cannot tell one from zero; the best fit is'} {one.floored.floor:.2f}."
     for one in ours
 ]
 show.text(f"""
     **{answer}** In {len(with_floor)} of its {len(theirs)} tables, a power law that levels off at a floor fits
     significantly better than one that falls for ever. The floors are at errors of
-    {show.listed(f"{one.floored.floor:.2f}" for one in with_floor)}. {"For " + "; for ".join(own).replace(", " + chapter.whose, " " + chapter.whose) + "." if own else ""}
+    {show.listed(f"{one.floored.floor:.2f}" for one in with_floor)}. {" ".join(own)}
 """)
 
 # %% [markdown]
 # ## Two laws
 #
 # The paper reads its straight lines as a promise: make the network wide enough, and any error can be reached.
-# Over a factor of 10 or 16 in width, though, a gentle curve looks much like a line. So we fit two laws,
+# Over a factor of 8 to 16 in width, though, a gentle curve looks much like a line. So we fit two laws,
 #
 # $$\varepsilon = A\,d^{-a} \qquad\text{and}\qquad \varepsilon = \varepsilon_\infty + A\,d^{-a},$$
 #

@@ -33,14 +33,14 @@ error, noise, total, votes, fields, smooth = map(
 if trained.fit(noise) and untrained.fit(noise):
     apart = direction(untrained, error) == "falls" and direction(untrained, noise) != "falls"
     answer = (
-        "Width can lower the error without it, so it is not the whole mechanism."
-        if apart
-        else "These controls do not separate the two."
+        "It does not look like the whole mechanism." if apart else "These controls do not separate the two."
     )
     show.text(f"""
-        **{answer}** As a trained LeNet-3 widens, its noise per filter {direction(trained, noise)}, and the noise of
-        the whole layer {direction(trained, total)}. With filters that were never trained, the error
-        {direction(untrained, error)}, and the noise per filter {direction(untrained, noise)}.
+        **{answer}** As a trained LeNet-3 widens, its noise per filter {direction(trained, noise)}, with an exponent of
+        {slope(trained, noise)}, and the noise of the whole layer {direction(trained, total)}. With filters that were
+        never trained, the error {direction(untrained, error)} ({slope(untrained, error)}), and the noise per filter
+        {direction(untrained, noise)} ({slope(untrained, noise)}; {readings.covering(untrained)}). A trend is clear when
+        its exponent is over twice its standard error.
     """)
 else:
     show.note(
@@ -129,19 +129,20 @@ names = {"clusters": "only clusters", "noise": "only noise", "no_negatives": "no
 rows = [
     {"network": study["name"], "all weights": 1 - study["error"]}
     | {
-        name: f"{1 - cell['error']:.1%} ({1 - cell['random_error']:.1%}; {cell['kept']:.0%} kept)"
+        heading: 1 - study["silenced"][key][which]
         for key, name in names.items()
-        for cell in [study["silenced"][key]]
+        for heading, which in ((name, "error"), (f"{name}: random", "random_error"))
     }
     for study in studies
 ]
+kept = [readings.between([study["silenced"][key]["kept"] for study in studies], ".0%") for key in names]
 show.table(
     pd.DataFrame(rows),
     "table-silenced",
-    f"""Test accuracy with blocks silenced. In brackets: with as many blocks kept at random (the mean of
-    {studies[0]["random_masks"]} draws), and their share. From our stored experiments on the `short` runs of seed 0, at
-    threshold {studies[0]["threshold"]}, whatever this page's parameters.""",
-    formats={"all weights": ".1%"},
+    f"""Test accuracy with blocks silenced, each beside as many random blocks (the mean of {studies[0]["random_masks"]}
+    draws). The three masks keep {show.listed(kept)} of the blocks. These are our stored experiments on the `short`
+    runs of seed 0, at threshold {studies[0]["threshold"]}, whatever this page's parameters.""",
+    formats={heading: ".1%" for heading in rows[0] if heading != "network"},
 )
 
 

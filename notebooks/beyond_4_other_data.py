@@ -41,7 +41,7 @@ if others:
     both = set(errors) & set(noises)
     answer = "Yes, as a trend." if len(both) == len(others) else "In part." if errors or noises else "No."
     show.text(f"""
-        **{answer}** On {len(others)} other tasks, LeNet-3's error clearly falls with the width in {len(errors)}, and
+        **{answer}** On {readings.count(len(others), "other task")}, LeNet-3's error clearly falls with the width in {len(errors)}, and
         its noise per filter in {len(noises)}. "Clearly" means that the exponent is negative by over twice its
         standard error.
     """)

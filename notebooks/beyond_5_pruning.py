@@ -34,8 +34,8 @@ answer = {
 show.text(f"""
     **{answer}** Keeping only the weights from each filter to its own clusters leaves
     {readings.between([one["clusters"]["kept"] for one in pruned], ".0%")} of the read-out. After retraining, that
-    beats as many weights picked by magnitude in {record("magnitude")} networks, picked at random in {record("random")},
-    and picked at random in whole blocks in {record("random_blocks")}.
+    beats as many random weights in {record("random")} networks, random blocks in {record("random_blocks")}, and the
+    largest weights in {record("magnitude")}.
 """)
 
 # %% [markdown]
@@ -43,9 +43,9 @@ show.text(f"""
 #
 # If a filter speaks only about the labels in its clusters, its weights to all the other outputs are waste. The
 # paper's authors proposed to prune networks in this way in later work, under the name *applied filter cluster
-# connections* (Tzach, Meir, Gross, Tevet, Koresh and Kanter, "Advanced deep architecture pruning using single-filter
-# performance", *Physical Review E* 111, 065307, 2025). They report it for the convolutional layers of much larger
-# networks. Ours is a small test of their idea on the read-out alone, and no reproduction of that paper.
+# connections* ("Advanced deep architecture pruning using single filter performance", arXiv:2501.12880). Their code
+# prunes between the convolutional layers of much larger networks. Ours is a small test of their idea on the read-out
+# alone, and no reproduction of that paper.
 #
 # We find each filter's clusters on the training images, and prune with `torch.nn.utils.prune` in four ways, all to
 # the same number of weights:
@@ -80,7 +80,11 @@ show.table(
     formats=dict.fromkeys(["kept", *labels.values()], ".1%"),
 )
 costs = [100 * (one["clusters"]["error"] - one["none"]["error"]) for one in pruned]
-cut_off = [f"{n} in {s['name']}" for s in studies if (n := s["pruned"]["clusters"]["cut_off_labels"])]
+cut_off = [
+    f"{readings.count(n, 'label')} in {s['name']}"
+    for s in studies
+    if (n := s["pruned"]["clusters"]["cut_off_labels"])
+]
 show.text(f"""
     Against the unpruned read-out, pruning by clusters costs {readings.between(costs, ".1f")} points of accuracy. Before
     any retraining, it beats magnitude in {wins("magnitude", "error_before")} of {len(pruned)} networks and random

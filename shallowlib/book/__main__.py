@@ -1,6 +1,7 @@
 """For those who write the book: ``python -m shallowlib.book refresh|preview [NAME ...]``."""
 
 import argparse
+import sys
 import time
 
 from . import build, notebooks
@@ -25,4 +26,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (ValueError, LookupError, OSError) as error:
+        sys.exit(str(error))

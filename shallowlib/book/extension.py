@@ -43,7 +43,8 @@ def _directive(app: Sphinx, about: dict[str, str], output: dict[str, Any]) -> st
     if about["kind"] == "note":
         return f"````{{div}} aside\n{about['body']}\n````"
     if about["kind"] == "table":
-        return f"````{{table}} {about['caption']}\n{name}\n{about['body']}\n````"
+        # Tildes, since the first line of a fence of backticks may hold no `code`.
+        return f"~~~~{{table}} {about['caption']}\n{name}\n{about['body']}\n~~~~"
     content, image = b64decode("".join(output["data"]["image/png"])), output["metadata"]["image/png"]
     file = Path(app.doctreedir, "figures", f"{hashlib.sha256(content).hexdigest()[:16]}.png")
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -101,7 +101,9 @@ def png(figure: Figure) -> bytes:
     full, small = io.BytesIO(), io.BytesIO()
     figure.savefig(full, format="png", dpi=150, pil_kwargs={"compress_level": 0})
     picture = Image.open(full).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
-    picture.putpalette([255 if level > 252 else level for level in picture.getpalette() or []])  # true white
+    # The ground was averaged with the pale colours near it, and would show as a tinted box.
+    palette, ground = picture.getpalette() or [], 3 * picture.tobytes()[0]
+    picture.putpalette([*palette[:ground], 255, 255, 255, *palette[ground + 3 :]])
     picture.save(small, "png")
     return small.getvalue()
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ..architectures import TITLES
 from ..figures.scaling import exponent
-from ..paper.evidence import Quantity, Series
+from ..paper.evidence import FIT_WIDTHS, Quantity, Series
 
 
 def direction(series: Series, quantity: Quantity) -> str:
@@ -27,7 +27,7 @@ def labelled(every: Iterable[Series]) -> dict[str, Series]:
 
 
 def exponent_table(series: Mapping[str, Series], quantities: Mapping[str, Quantity]) -> pd.DataFrame:
-    """A row per series, with its coverage and the exponent of each quantity."""
+    """A row per series that has enough widths, with its coverage and the exponent of each quantity."""
     return pd.DataFrame(
         {
             "runs": label,
@@ -36,4 +36,5 @@ def exponent_table(series: Mapping[str, Series], quantities: Mapping[str, Quanti
             **{name: slope(one, quantity) for name, quantity in quantities.items()},
         }
         for label, one in series.items()
+        if len(one.widths) >= FIT_WIDTHS
     )

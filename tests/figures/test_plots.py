@@ -17,6 +17,12 @@ from shallowlib.paper.published import RESULTS
 from shallowlib.training.recipes import MEASURED_LAYER
 
 
+def test_pale_colours_do_not_tint_a_figures_ground():
+    figure, axes = style.panels()
+    axes.imshow(np.zeros((2, 5)), cmap="RdBu", vmin=-1, vmax=1)
+    assert Image.open(io.BytesIO(style.png(figure))).convert("RGB").getpixel((0, 0)) == (255, 255, 255)
+
+
 def altered(run, **summary):
     record = copy.deepcopy(run.record)
     record["summary"] |= summary
