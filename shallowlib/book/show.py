@@ -77,7 +77,7 @@ def figure(drawn: "Figure", label: str, caption: str, *, alt: str) -> None:
 def table(
     rows: "DataFrame", label: str = "", caption: str = "", *, formats: Mapping[str, str] | None = None
 ) -> None:
-    """Show a table, if it has columns, without its index. Cells are plain text, and ``formats`` holds specs like ".3f"."""
+    """Show a table, if it has columns. Cells are plain text, and ``formats`` holds specs like ".3f"."""
     if rows.columns.empty:
         return
     columns = [[_cell(value, (formats or {}).get(str(name))) for value in rows[name]] for name in rows]
