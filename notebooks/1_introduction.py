@@ -9,7 +9,7 @@
 # them slow and noisy, and we recognise cats all the same. What the brain does have is breadth: very many
 # units, side by side. So {cite:t}`tevet2024` ask whether **width can do the work of depth**, and if so, how.
 #
-# To answer "how", they use a method from their earlier work on deep networks, which measures what a
+# To answer "how", they use a method from their earlier work on deep networks {cite:p}`tzach2023,meir2023`, which measures what a
 # *single filter* contributes to the answer. This chapter tries it out on a toy where we know what the answer
 # ought to look like. The network below was trained while this page was being made, in less than a minute.
 
@@ -139,6 +139,6 @@ else:
 # different places.
 #
 # In a deep network, the authors had found, the noise per filter falls from layer to layer. This paper's thesis
-# is that a shallow network gets the same effect from width: **add filters, and each one becomes less noisy**,
+# is that a shallow network gets the same effect from width: **add filters, and the average one becomes less noisy**,
 # as a power law, while the error falls as another. The next three chapters test this on real photographs,
 # the 100 classes of CIFAR-100 {cite:p}`krizhevsky2009`, beginning with [the shallowest network](2_1_lenet3.ipynb).

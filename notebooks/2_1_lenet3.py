@@ -32,7 +32,7 @@ width, classes = run.summary["d"], run.summary["classes"]
 # ## One number sets the size
 #
 # The first layer has $d$ filters and the second has $16d/6$. At $d = 6$ these are the 6 and 16 filters of
-# the classic LeNet-5. We call $d$ the **width**. Changing it changes nothing else, so the network stays
+# the classic LeNet-5. We call $d$ the **width**. Changing it changes nothing else in the architecture, so the network stays
 # two layers deep however large it grows.
 
 # %% tags=["remove-input"]
@@ -92,7 +92,7 @@ show.text(f"""
     - **Clusters**, the white blocks on the diagonal. An image of any class in a cluster excites the outputs of
       all of them. The filter says "it is one of these", and cannot say which. {example}
     - **Noise**, in yellow: strong votes outside the clusters, {found.noise:,} of them here. A yellow column is an
-      output that this filter excites whatever the image shows.
+      output that this filter excites for many classes.
     - **Negative elements**, in green: strong votes *against* an output, {found.negatives:,} here.
       [Section 4.10](4_10_negative_elements.ipynb) asks whether they help.
 
@@ -101,6 +101,7 @@ show.text(f"""
     No filter knows much. But different filters have different clusters, and when their fields are added up,
     the right label tends to be the one on which they agree.
 """)
+show.text(readings.dead_filters(run, threshold))
 
 # %% [markdown]
 # ## Try it
@@ -116,13 +117,13 @@ explorer(run.fields, run.class_names, threshold=threshold)
 # ## More filters, and quieter ones
 #
 # Here is the paper's central observation. As LeNet-3 widens, its error $\varepsilon$ falls, which surprises
-# nobody. But the paper finds that the noise $n$ of *each single filter* falls too, and that both follow
+# nobody. But the paper finds that the mean noise $n$ of a *single filter* falls too, and that both follow
 # power laws,
 #
 # $$\varepsilon \propto d^{-a}, \qquad n \propto d^{-b},$$
 #
-# which are straight lines on logarithmic axes. A wide network would then be better not only because it
-# has more voters, but because each of them is more selective.
+# which are straight lines on logarithmic axes. We call the slope of such a line its exponent, with its minus sign.
+# A wide network would then be better not only because it has more voters, but because they are more selective.
 
 # %% tags=["remove-input"]
 show.figure(

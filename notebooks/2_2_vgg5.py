@@ -62,7 +62,7 @@ readings.scaling(chapter, "vgg5")
 
 # %% [markdown]
 # Look at the paper's own squares in [the left panel](#fig-vgg5-scaling): they bend. The last doubling of the width
-# gains much less than the first, which a true power law would not allow. [The discussion](3_discussion.ipynb)
+# takes a much smaller share off the error than the first, where a power law takes the same share each time. [The discussion](3_discussion.ipynb)
 # returns to this.
 #
 # ## Are the negative elements gone?

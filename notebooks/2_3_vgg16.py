@@ -34,7 +34,7 @@ fellows = chapter.fellows(run)
 # ## The network
 #
 # The paper measures layer 10 and not the last one, because at $d = 64$ the authors had found that the error stops
-# improving there. Its pictures are of that network. Ours are of the run named above.
+# improving there {cite:p}`meir2023,tzach2023`. Its pictures are of that network. Ours are of the run named above.
 
 # %% tags=["remove-input"]
 show.figure(
@@ -56,6 +56,12 @@ show.figure(
     alt="Two log-log plots against the width d, of test error and of mean noise, with the paper's points and ours.",
 )
 readings.scaling(chapter, "vgg16")
+if any(series.schedule == "short" for series in chapter.series("vgg16")):
+    show.text("""
+        A `short` VGG-16 has a tenth of the epochs, ten times the learning rate and a smaller head, and a thin one is
+        far from trained at the end. Such runs can show trends. They are no test of the paper's values, or of where
+        the error saturates.
+    """)
 
 # %% [markdown]
 # A mean can hide a lot. Do all the filters get quieter, or only a few? The paper finds that the whole
@@ -105,7 +111,7 @@ walk = pd.DataFrame(
 show.table(
     walk.reset_index(),
     "table-vgg16-layers",
-    f"The same for this page's run, at d = {width}.",
+    f"The same for this page's run, at d = {width} and threshold {stored}, the nearest that a record keeps.",
     formats={"error": ".3f"},
 )
 gap = run.error - run.summary["network_error"]

@@ -28,14 +28,14 @@ readings.missing(chapter, *TITLES)
 # %% [markdown]
 # ## Does depth change the exponents?
 #
-# The paper's answer is no for the error and yes for the noise: the deeper the network, the faster its filters
+# The paper's answer is hardly for the error, and yes for the noise: the deeper the network, the faster its filters
 # quieten as it widens. The authors call this result preliminary.
 
 # %% tags=["remove-input"]
 show.figure(
     families.exponents(chapter.families, threshold),
     "fig-exponents",
-    "**The exponents of the three families.** Lower means a faster fall with width. Bars are the fits' standard errors. The paper's exponents are over all its widths.",
+    "**The exponents of the three families.** Lower means a faster fall with width. Bars and bands are the fits' standard errors. The paper's exponents are over all its widths.",
     alt="Exponents of error and of noise for three families. The paper's are level for error and descend for noise.",
 )
 rows = []
@@ -89,7 +89,7 @@ floors = pd.DataFrame(rows, columns=["family", "χ², no floor", "χ², with a f
 show.table(
     floors,
     "table-floors-paper",
-    "Our fits to the paper's errors, weighted by its standard deviations. A good fit has a χ² of a few units at most.",
+    "Our fits to the paper's errors, weighted by its standard deviations. A law that is right has a χ² near the number of points less its parameters, here 1 to 3.",
     formats={"χ², no floor": ".1f", "χ², with a floor": ".1f", "floor": ".2f"},
 )
 show.text(f"""

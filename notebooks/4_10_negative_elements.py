@@ -34,7 +34,7 @@ run = chapter.run("lenet3")
 # %% [markdown]
 # ## The calculation
 #
-# Take the rows of all the live filters, and sort them into two piles: those whose label is in a cluster, and the others.
+# Take the rows of all the filters that are not dead, and sort them into two piles: those whose label is in a cluster, and the others.
 
 # %%
 inside, outside = [], []
@@ -83,7 +83,10 @@ theirs = calculation(
 ours = calculation(
     layer["cluster_size"], layer["clusters"], layer["negatives"], share, run.summary["classes"]
 )
-columns = {"the paper, d = 42": theirs, f"this run, d = {run.summary['d']}": ours}
+columns = {
+    "the paper: d = 42, threshold 0.3": theirs,
+    f"this run: d = {run.summary['d']}, threshold {threshold:g}": ours,
+}
 show.table(
     pd.DataFrame(columns).reset_index(names=""),
     "table-repulsion",
@@ -114,7 +117,7 @@ with np.errstate(all="ignore"):
             (negative_inside, negative_outside),
         ]
     )
-if not np.isfinite([noise_ratio, negative_ratio]).all():
+if not all(0 < ratio < np.inf for ratio in (noise_ratio, negative_ratio)):
     reading = "This run has too few strong elements to tell."
 elif noise_ratio < 1.5:
     reading = "So the gathering is particular to the negative elements, as the paper's reading needs."

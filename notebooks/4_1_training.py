@@ -79,7 +79,7 @@ show.figure(
     training.augmentation(shapes.test.images[[515, 640, 172]]),
     "fig-augmentation",
     """**Augmentation**, by the function that training calls. What moves into view is mid-grey. The pictures are from
-    `shapes`, so that the book builds without CIFAR-100.""",
+    `shapes`, so that the book builds without CIFAR-100. Its shapes are symmetric, so a mirror shows only in their place.""",
     alt="Three coloured shapes, each followed by nine shifted or mirrored copies with grey margins.",
 )
 
@@ -114,6 +114,7 @@ for table, (arch, title) in enumerate(TITLES.items(), 1):
         {"d": "probe", **numbers(probe)} for probe in {recipe.probe for recipe in recipes.values()} if probe
     ]
     remark = " At d = 8 the paper prints η = 0.02, which we take for a misprint." if arch == "vgg5" else ""
+    remark += " The probe's length is our choice." if arch != "lenet3" else ""
     show.table(
         pd.DataFrame(rows),
         f"table-recipe-{arch}",

@@ -98,7 +98,7 @@ live = run.fields[run.fields.max(axis=(1, 2)) > 0]
 show.figure(
     clustering.elements(run.fields, threshold),
     "fig-elements",
-    f"**Every element of this run's {len(live)} live matrices.** The dashed lines are the threshold. Elements below −1 are counted at −1.",
+    f"**Every element of this run's {len(live)} live matrices**, those with a positive element. The dashed lines are the threshold. Elements below −1 are counted at −1.",
     alt="A histogram on a logarithmic scale, peaked at zero, with tails on both sides that reach past the threshold.",
 )
 tail = np.histogram(live, np.linspace(0, 0.9, 10))[0]
@@ -181,13 +181,17 @@ styles = dict(zip(moved.columns[1:], [".1f", ".2f", ".2f", ".0%"], strict=True))
 show.table(moved, "table-orders", "This page's run, with its labels visited in five orders.", formats=styles)
 noise_moves, size_moves = ((moved[key] / moved[key][0] - 1).abs().max() for key in ("noise", "cluster size"))
 show.text(f"""
-    Reversing the order changes the cluster sizes of {moved.iloc[1, -1]:.0%} of the filters. Over all five orders the mean
+    Reversing the order changes the cluster sizes of {moved.iloc[1, -1]:.0%} of the filters{", far more than the paper expects" if moved.iloc[1, -1] > 0.1 else ""}. Over all five orders the mean
     noise moves by at most {number(noise_moves, ".1%")}, and the mean cluster size by at most {number(size_moves, ".1%")}. The set
     elements are the same in any order, and only the few inside clusters can change sides.
 """)
 
 # %% [markdown]
 # ## Verdicts
+#
+# The rule for the order allows 2%, and judges the runs listed under it, which need not include this page's. It is
+# strict on a thin network, where a mean is over a few dozen clusters and one split cluster moves it by more than that.
+# So look at the signs too: moves in both directions are scatter, and no bias.
 
 # %% tags=["remove-input"]
 verdicts.table(chapter, "threshold", "order")

@@ -5,8 +5,6 @@
 # labelled images, and returns that layer's field matrices, clusters and noise. Here it is on a network that
 # we did not train: the ResNet-18 that [timm](https://huggingface.co/timm/resnet18.a1_in1k) publishes as
 # `resnet18.a1_in1k`, which learnt ImageNet and has never been trained on CIFAR-100.
-#
-# <style>.highlight pre { white-space: pre-wrap; }</style>
 
 # %% tags=["remove-cell"]
 import shallowlib as sl
@@ -18,7 +16,8 @@ show.text(f"```python\n{(RESNET_FOLDER / 'make.py').read_text(encoding='utf-8')}
 record = sl.load_analysis(RESNET_FOLDER / "layer4.npz").record
 origin, images = record["provenance"], record["readout"]["images"] + record["data"]["test_images"]
 show.text(f"""
-    This is the whole of `results/resnet18/make.py`; it needs `pip install timm`. The transform enlarges each
+    This is the whole of `results/resnet18/make.py`; it needs `pip install timm`. In place of `None`, which takes
+    `SHALLOWLIB_DATA` or else CIFAR-100, give the path of your images. The transform enlarges each
     image and applies ImageNet's mean and standard deviation. For each layer, `analyze` then trains a
     **probe**, a new linear read-out like the paper's, and looks at the test images through it. The model is not
     changed. Passing {images:,} images through the network is the slow part, so this page does not run the
@@ -71,7 +70,7 @@ result.explorer()
 # The transform gets each image at its own size.
 #
 # ```python
-# result = sl.analyze(model, "layer4", "photos/", transform=transform)
+# result = sl.analyze(model, "layer4", "photos/", transform=resize)
 # ```
 #
 # **Your own preprocessing.** Pass the two DataLoaders that you already have.

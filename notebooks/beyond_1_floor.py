@@ -26,7 +26,9 @@ tried = [(series, floors.series_contest(series, chapter.whose)) for series in ev
 ours = [one for _, one in tried if one]
 with_floor = [one for one in theirs if one.needs_floor]
 answer = (
-    "Not on the paper's own numbers." if len(with_floor) == len(theirs) else "The numbers do not settle it."
+    "The paper's numbers do not show that it does."
+    if len(with_floor) == len(theirs)
+    else "The numbers do not settle it."
 )
 own = [
     f"{one.source.capitalize()} of {TITLES[one.arch]} "
@@ -134,6 +136,13 @@ show.text(f"""
     The law with a floor comes closer in {sum(one.floor_forecasts_better for one in theirs + ours)} of
     {len(rows)} cases. The plain law promises too low an error in {hopeful} of {len(rows)}.
 """)
+if fragile := [
+    one.name for one in theirs + ours if one.needs_floor and math.isclose(*one.forecasts, abs_tol=1e-4)
+]:
+    show.text(f"""
+        Where the two guesses are equal ({"; ".join(fragile)}), the best floor without the widest network is zero. There
+        the evidence for a floor rests on that one point.
+    """)
 
 # %% [markdown]
 # ## What it would take

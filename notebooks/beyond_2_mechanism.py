@@ -31,16 +31,19 @@ error, noise, total, votes, fields, smooth = map(
     measure, ["error", "noise", "total_noise", "vote_ratio", "field_ratio", "off_diagonal"]
 )
 if trained.fit(noise) and untrained.fit(noise):
-    apart = direction(untrained, error) == "falls" and direction(untrained, noise) != "falls"
-    answer = (
-        "It does not look like the whole mechanism." if apart else "These controls do not separate the two."
-    )
+    supported = direction(trained, noise) == "falls" and direction(trained, fields) == "rises"
+    alone = direction(untrained, error) == "falls" and direction(untrained, noise) != "falls"
+    answer = {
+        (True, True): "It may be part of it, but width also helps without a clear fall in noise.",
+        (True, False): "It may be: these controls do not separate the two.",
+    }.get((supported, alone), "These runs do not show the mechanism at work.")
     show.text(f"""
-        **{answer}** As a trained LeNet-3 widens, its noise per filter {direction(trained, noise)}, with an exponent of
-        {slope(trained, noise)}, and the noise of the whole layer {direction(trained, total)}. With filters that were
+        **{answer}** As a trained LeNet-3 widens, its error {direction(trained, error)} (exponent {slope(trained, error)})
+        and its noise per filter {direction(trained, noise)} ({slope(trained, noise)}). The noise of the whole layer
+        {direction(trained, total)}, and the ratio of signal to noise {direction(trained, fields)}. With filters that were
         never trained, the error {direction(untrained, error)} ({slope(untrained, error)}), and the noise per filter
-        {direction(untrained, noise)} ({slope(untrained, noise)}; {readings.covering(untrained)}). A trend is clear when
-        its exponent is over twice its standard error.
+        {direction(untrained, noise)} ({slope(untrained, noise)}; {readings.covering(untrained)}). We call a trend clear
+        when its exponent is over twice its standard error, so an unclear one may only lack seeds.
     """)
 else:
     show.note(
@@ -50,7 +53,7 @@ else:
 # %% [markdown]
 # ## Quieter filters, but more of them
 #
-# The paper shows that error and noise fall together, and calls the one the mechanism of the other. Two things that
+# The paper shows that error and noise fall together, and calls the fall in noise the mechanism. Two things that
 # both depend on $d$ will always go together, so we try to pull them apart.
 #
 # First, the outputs hear all the filters at once. So we add up the noise of the whole layer, and set it against the
@@ -95,7 +98,7 @@ if trained.fit(noise):
 #
 # The count $n$ also depends on a threshold, and on the one largest element by which a matrix is divided. So the
 # third panel has a noise with neither: the root mean square of a matrix off its diagonal, over that on it (the
-# median over filters). It is 1 for a filter that knows nothing of the labels.
+# median over filters). It is 1 if the diagonal does not stand out at all.
 
 # %% tags=["remove-input"]
 pair = {
@@ -114,6 +117,15 @@ for label, one in pair.items():
     show.text(f"""
         With {label}, the error {readings.trend(one.mean(error), ".3f")}, the noise {readings.trend(one.mean(noise))},
         and the noise with no threshold {readings.trend(one.mean(smooth), ".2f")}.
+    """)
+if shared := [d for d in trained.widths if d in untrained.widths]:
+    quieter = [
+        (untrained.at(*shared).mean(key) < trained.at(*shared).mean(key)).sum() for key in (noise, smooth)
+    ]
+    show.text(f"""
+        Of {readings.count(len(shared), "width")}, the untrained filters are the quieter ones at {quieter[0]} by the count,
+        and at {quieter[1]} by the measure with no threshold.
+        {"So neither tells by itself how much a filter has learned." if all(quieter) else ""}
     """)
 
 # %% [markdown]
@@ -154,11 +166,17 @@ def beats_chance(key):
     return f"{sum(s['silenced'][key]['error'] < s['silenced'][key]['random_error'] for s in studies)} of {len(studies)}"
 
 
+needed = [
+    s["name"]
+    for s in studies
+    if s["silenced"]["no_negatives"]["error"] > s["silenced"]["no_negatives"]["random_error"]
+]
 show.text(f"""
     The clusters' blocks alone keep {retained("clusters")} of a network's accuracy, and beat random blocks in
     {beats_chance("clusters")} networks. The noise's blocks alone keep {retained("noise")}, and beat random ones in
-    {beats_chance("noise")}. Without the negative elements' blocks, {retained("no_negatives")} is left, which is more
-    than after a random loss of that size in {beats_chance("no_negatives")}.
+    {beats_chance("noise")}. Without the negative elements' blocks, {retained("no_negatives")} is left. Losing them
+    hurts more than a random loss of that size in {len(needed)} of {len(studies)} ({show.listed(needed)}), as it should
+    if the negative elements do work there.
 """)
 
 # %% [markdown]

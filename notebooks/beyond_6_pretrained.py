@@ -38,7 +38,7 @@ show.text(f"""
       {last["cluster_size"]:.1f} classes each. The paper's widest LeNet-3 has clusters of {CLUSTER_SIZE}.
     - **Its filters are {"noisier" if last["noise"] > paper.noise else "quieter"} than the paper's.** The paper's
       VGG-16 at d = {paper_d} has {8 * paper_d} filters at the measured layer, against our {last["filters"]:.0f}, and an
-      error of {paper.error:.3f}. Its noise is {paper.noise}, and ours is {last["noise"] / paper.noise:.1f} times that.
+      error of {paper.error:.3f}. Its noise is {paper.noise} against our {last["noise"]:,.0f}, though with another probe.
     - **The negative elements {"vanish" if silent else "do not vanish"}.** The paper finds none in its deep layers,
       and the last stage has {last["negatives"]:,.0f} per filter.
 """)
@@ -46,7 +46,7 @@ show.text(f"""
 # %% [markdown]
 # The paper's networks are plain stacks of convolutions, trained on the very classes on which they are
 # measured. Its clusters could be a product of either. This network has skip connections and learnt other
-# classes from other photographs. If its filters look the same, the picture is a general one.
+# classes from other photographs. If its filters look the same, the picture needs neither.
 #
 # ## Stage by stage
 
@@ -129,7 +129,7 @@ show.table(
 # %% tags=["remove-input"]
 show.text(f"""
     - **Depth or width?** Each stage has twice the filters of the one before, so we cannot say which of the two
-      moves the noise. VGG-16's layers double in the same way.
+      moves the noise. VGG-16's layers double in the same way, up to layer 10.
     - **The probes differ.** The ResNet's read maps averaged to {side} × {side}, the size of VGG-16's at layer 10,
       and are trained for {probe["epochs"]} epochs by [a fixed rule](#analyze-probe), without augmentation. VGG-16's
       read whole maps and are [trained like the paper's](4_1_training.ipynb). The manual shows on VGG-5 that this

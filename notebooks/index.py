@@ -5,7 +5,7 @@
 # *wider*, and what happens inside it when it does?
 #
 # {cite:t}`tevet2024` gave a striking answer. Look at a trained network through one filter at a time, and you find that
-# each filter picks out a few classes and adds some noise. Widen the network, and every filter becomes less noisy, while the
+# each filter picks out a few classes and adds some noise. Widen the network, and the average filter becomes less noisy, while the
 # error falls as a power law. This book rebuilds their paper from its text, section by section, and checks what it says.
 # You need not have read it.
 
@@ -28,7 +28,8 @@ show.figure(
     families.overview(chapter.families, 0.3),
     "fig-overview",
     f"""**Three families of networks on CIFAR-100, each at several widths.** The bands join the paper's results, and the points
-    are {chapter.whose} runs. The `paper` schedule is the authors' recipe; `short` is a tenth as long.""",
+    are {chapter.whose} runs. The `paper` schedule is the authors' recipe; `short` is [a cheaper one](4_1_training.ipynb#three-schedules),
+    a tenth as long.""",
     alt="Two log-log plots against width, of test error and of noise per filter, for LeNet-3, VGG-5 and VGG-16.",
 )
 

@@ -1,8 +1,9 @@
 # %% [markdown]
 # # The scoreboard: which claims hold?
 #
-# Every claim of the paper that we could find is here, with a rule for judging it and the verdict that the rule gives
-# on the records. Nobody types a verdict: add a run, and this page follows.
+# The paper's measurable claims are here, each with a rule for judging it and the verdict that the rule gives on the
+# records. Nobody types a verdict: add a run, and this page follows. That less noise is the *mechanism* is an
+# interpretation, which has [a chapter of its own](beyond_2_mechanism.ipynb).
 
 # %% tags=["remove-cell"]
 from shallowlib.architectures import TITLES
@@ -28,7 +29,7 @@ grouped = verdicts.select(chapter.claims, *sum(groups.values(), []))
 #
 # | verdict | meaning |
 # |:--|:--|
-# | <b class="verdict reproduced">reproduced</b> | The rule holds on runs at the paper's own schedule. |
+# | <b class="verdict reproduced">reproduced</b> | The rule holds on runs at the paper's own schedule. For the two controls, `short` runs suffice. |
 # | <b class="verdict not-reproduced">not reproduced</b> | It fails on such runs. |
 # | <b class="verdict trend-only">trend only</b> | There are too few such runs. On `short` runs the rule holds, or for a law, the quantity at least falls. |
 # | <b class="verdict inconclusive">inconclusive</b> | It fails on `short` runs only, or the result is within its uncertainty of the rule's bound. |
@@ -37,8 +38,8 @@ grouped = verdicts.select(chapter.claims, *sum(groups.values(), []))
 # The rules and their bounds are ours. We fixed them before the published runs, but after a few pilot runs, which settled
 # some of [our choices](../book/choices.md). A failure may lie in those choices as well as in the paper, which comes with no
 # code. Only CIFAR-100 runs with an unchanged recipe count, apart from a claim's own control, and a verdict speaks only for
-# the widths and seeds listed under it. The ± of an exponent here is how far the seeds move it. In the figures it is the fit's
-# standard error, which also reflects the bend of the curve.
+# the widths and seeds listed under it. The ± of an exponent here is how far the seeds move it, with the paper's spread standing
+# in where a width has one seed. In the figures it is the fit's standard error, which also reflects the bend of the curve.
 #
 # `shallowlib claims` prints the same on the command line, and `--json` gives it to a program.
 #

@@ -242,8 +242,9 @@ if rows:
         f"""The same ratio for {count(len(rows), "run")} on the *{run.summary["schedule"]}* schedule, one seed each.
         Chance is 1, and a star marks p < 0.01.""",
     )
-    always = [f"*{name}*" for name in spaces if all(found[name].p < 0.01 for _, found in rows)]
-    show.text(f"The measures that pass in every one of these runs: {'; '.join(always) or 'none'}.")
+    trained = [found for about, found in rows if not about["network"].endswith("untrained")]
+    always = [f"*{name}*" for name in spaces if trained and all(found[name].p < 0.01 for found in trained)]
+    show.text(f"The measures that pass in every trained network: {'; '.join(always) or 'none'}.")
     if table["network"].str.endswith("untrained").any():
         show.text("In the untrained rows the filters are random, and only the read-out was trained.")
 else:

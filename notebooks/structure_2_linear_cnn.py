@@ -3,7 +3,7 @@
 #
 # A trained filter has clusters. How did it come by them? For a real network nobody can write the answer down.
 # But take away everything except one filter and the read-out, and gradient descent can be solved with pen and
-# paper. The solution, due to Pinson, Lenaerts and Ginis (ICML 2023), says that the network learns
+# paper. The solution, due to {cite:t}`pinson2023`, says that the network learns
 # [the modes of its data set](#fig-cifar-modes) one at a time, and with as few waves as it can. We check that
 # against training, and then see how much of it is left in LeNet-3.
 #
@@ -35,20 +35,22 @@ from shallowlib.structure.surveys.store import read_summary
 # %% tags=["parameters", "hide-input"]
 lr = 0.001  # the learning rate on pure cosines, from 0.0001 to 0.004
 scale = 0.00001  # the standard deviation of random initial weights, up to 0.01
-seed = 0  # decides those weights
+weights_seed = 0  # decides those weights
 arch = "lenet3"  # the family whose clusters are tested at the end
 d = None  # its width; None takes the widest run there is
+seed = None  # None takes the lowest there is
+schedule = None  # None takes the most faithful there is
 threshold = 0.3
 runs = None  # a folder of your own runs on CIFAR-100
 
 # %% tags=["remove-input"]
-chapter = Chapter(d, threshold=threshold, data="cifar100", runs=runs)
+chapter = Chapter(d, seed, schedule, threshold, "cifar100", runs)
 check.one_of("architecture", arch, TITLES)
 if not chapter.find(arch):
     raise LookupError(f"There is no CIFAR-100 run of {chapter.spec(arch)}; train it with `shallowlib train`.")
 check.number("lr", lr, 1e-4, 4e-3, ends="[]")
 check.number("scale", scale, 0, 0.01, ends="(]")
-rng = np.random.default_rng(check.whole("seed", seed, 0))
+rng = np.random.default_rng(check.whole("weights_seed", weights_seed, 0))
 
 # %% [markdown]
 # ## A convolution is a matrix with its hands tied
@@ -163,13 +165,13 @@ show.text(f"""
 
 # %% tags=["remove-input"]
 def races(sd):
-    return [train(sums, [0, 1], lr=1e-3, steps=600, scale=sd, seed=seed + k) for k in range(20)]
+    return [train(sums, [0, 1], lr=1e-3, steps=600, scale=sd, seed=weights_seed + k) for k in range(20)]
 
 
 small, large = races(scale), races(0.01)
 won = [np.array([patterns.frequency_shares(run.kernels[-1]) for run in found]) for found in (small, large)]
 _, first_layer = linear.train_dense(
-    sums, linear.random_start(((256, 256), (2, 256)), scale, seed), lr=0.01, steps=1000
+    sums, linear.random_start(((256, 256), (2, 256)), scale, weights_seed), lr=0.01, steps=1000
 )
 shares = {
     "the image": patterns.frequency_shares(sums)[0],
@@ -179,7 +181,7 @@ shares = {
 show.figure(
     draw.frequency_race(small[0], shares),
     "fig-frequency-bias",
-    f"**The first class's three waves**, from random weights with standard deviation {np.format_float_positional(scale)} and seed {seed}.",
+    f"**The first class's three waves**, from random weights with standard deviation {np.format_float_positional(scale)} and seed {weights_seed}.",
     alt="Three lines rise on a logarithmic axis at different slopes, and stop together. Beside them, three stacked bars.",
 )
 medians = [show.listed(f"{share:.1%}" for share in np.median(found[:, :, 0], axis=0)) for found in won]
@@ -197,7 +199,7 @@ show.text(f"""
 # shapes have in common, and the others draw ever finer distinctions.
 
 # %%
-run = train(shapes, labels, lr=0.002, steps=6000, scale=scale, seed=seed)
+run = train(shapes, labels, lr=0.002, steps=6000, scale=scale, seed=weights_seed)
 
 # %% tags=["remove-input"]
 show.figure(

@@ -240,12 +240,13 @@ if rows := tables.closeness_by_run(chapter.records, schedule, apart, threshold):
         The *{schedule}* schedule, one seed each, 999 shuffles.""",
         formats={"same superclass": ".1%", "shuffled": ".1%", "p": ".3f"},
     )
-    show.text(f"""
-        Clusters follow the superclasses more than chance (p < 0.01) in {(shared["p"] < 0.01).sum()} of
-        {count(len(shared), "run")}, at {between(shared["same superclass"] / shared["shuffled"], ".1f")} times the
-        shuffled rate. That leaves {between(1 - shared["same superclass"], ".0%")} of the pairs in a cluster that
-        belong to different superclasses.
-    """)
+    for untrained, group in shared.groupby(shared["network"].str.endswith("untrained")):
+        show.text(f"""
+            With {"random filters and a trained read-out" if untrained else "trained filters"}, clusters follow the
+            superclasses more than chance (p < 0.01) in {(group["p"] < 0.01).sum()} of {count(len(group), "run")}, at
+            {between(group["same superclass"] / group["shuffled"], ".1f")} times the shuffled rate. That leaves
+            {between(1 - group["same superclass"], ".0%")} of the pairs in a cluster that belong to different superclasses.
+        """)
 else:
     show.note(
         "There is no CIFAR-100 run on this schedule with a cluster of two labels, so there is nothing to test."

@@ -59,7 +59,7 @@ class Analysis:
 
     @cached_property
     def fields(self) -> np.ndarray:
-        """The normalised field matrices: (filters, classes, classes)."""
+        """The normalised field matrices, of shape (filters, classes, classes)."""
         return self._factors.matrices()
 
     def statistics(self, threshold: float = THRESHOLD) -> Statistics:

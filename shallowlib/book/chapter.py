@@ -1,6 +1,7 @@
 """From a notebook's parameters to the runs that it shows."""
 
 import os
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -45,6 +46,10 @@ class Chapter:
         for name in ("data", "runs"):
             if not isinstance(value := getattr(self, name), str | os.PathLike | None):
                 raise ValueError(f"{name} must be text, not {value!r}; with papermill, pass it with -r.")
+        if self.runs is not None and not self.allow_training and not user_folder(self.runs).is_dir():
+            raise FileNotFoundError(
+                f"There is no folder {self.runs}; set runs to the one that holds your runs."
+            )
 
     @cached_property
     def records(self) -> list[Run]:
@@ -70,10 +75,9 @@ class Chapter:
     def run(self, arch: str) -> Run:
         """The one run to look into. Trains it if need be and allowed, and says whose it is."""
         if not (run := self.find(arch)) and (not self.allow_training or NO_TRAINING in os.environ):
-            spec = self.spec(arch)
             raise LookupError(
                 f"No finished {TITLES[arch]} run has these parameters, and training is not allowed; "
-                f"set allow_training, or run `shallowlib train {arch} --d {spec.d} --seed {spec.seed}`."
+                f"set allow_training, or run `{self._command(arch)}`."
             )
         run = run or self.train(arch)
         summary, ours = run.summary, run.origin == "published"
@@ -115,6 +119,20 @@ class Chapter:
     def spec(self, arch: str) -> Spec:
         """What is trained when no run fits."""
         return Spec.of(arch, _or(self.d, min(RESULTS[arch])), _or(self.seed, 0), _or(self.schedule, "short"))
+
+    def _command(self, arch: str) -> str:
+        spec = self.spec(arch)
+        options = {
+            "d": spec.d,
+            "seed": spec.seed,
+            "schedule": spec.schedule,
+            "data": self.data,
+            "runs": self.runs,
+        }
+        words = [
+            word for name, value in options.items() if value is not None for word in (f"--{name}", str(value))
+        ]
+        return shlex.join(["shallowlib", "train", arch, *words])
 
     @cached_property
     def _users(self) -> list[Run]:

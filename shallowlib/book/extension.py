@@ -15,7 +15,6 @@ from .show import KEY
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("source-read", _outputs_as_myst)
-    app.connect("autodoc-process-docstring", _keep_colons, priority=100)
     app.connect("html-page-context", _drop_thebe, priority=900)
     app.connect("build-finished", _drop_font_preloads)
     return {"parallel_read_safe": True}
@@ -52,12 +51,6 @@ def _directive(app: Sphinx, about: dict[str, str], output: dict[str, Any]) -> st
     options = f"{name}:alt: {json.dumps(image['alt'], ensure_ascii=False)}\n:width: {image['width']}px\n"
     where = Path(os.path.relpath(file, app.srcdir)).as_posix()
     return f"````{{figure}} /{where}\n{options}\n{about['caption']}\n````"
-
-
-def _keep_colons(app: Sphinx, what: str, name: str, obj: object, options: object, lines: list[str]) -> None:
-    """Napoleon takes a property's words before a colon for its type, so give it an empty type."""
-    if what in ("property", "attribute") and lines and lines[0]:
-        lines[0] = f": {lines[0]}"
 
 
 def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:

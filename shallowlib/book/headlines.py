@@ -35,7 +35,7 @@ def basis(chapter: Chapter) -> str:
         f"The paper has at least {5 * widths} runs, five at each of {widths} widths. The figure above has "
         f"{count(len(runs), 'run')}, {faithful or 'none'} of them at the paper's full schedule"
         f"{', and all trained on CPUs' if devices == {'cpu'} else ''}. "
-        "Every result in this book is computed from stored records when the book is built."
+        "Every CIFAR-100 result in the chapters is computed from stored records when the book is built."
     )
 
 
@@ -62,7 +62,7 @@ def _values(series: Series) -> str:
 
 def _falls(curves: list[Series], key: str) -> str:
     falling = [series.mean(key)[-1] < series.mean(key)[0] for series in curves]
-    subject = {"error": "Wider networks", "noise": "Their filters"}[key]
+    subject = {"error": "Wider networks", "noise": "On average, their filters"}[key]
     quality = {"error": "more accurate", "noise": "less noisy"}[key]
     verb = "are" if all(falling) else "are not always" if any(falling) else "are not"
     details = [
@@ -87,13 +87,11 @@ def _floor() -> str:
 
 def _negatives(deep: list[Series]) -> str:
     means = np.concatenate([series.mean("negatives") for series in deep])
-    which = show.listed(f"{TITLES[series.arch]} `{series.schedule}`" for series in deep)
-    lead = (
-        "lose their negative votes, as the paper says" if (means < 1).all() else "still vote against classes"
-    )
-    caveat = " Longer training may change that." * all(series.schedule != "paper" for series in deep)
+    which = show.listed(f"{TITLES[s.arch]} at d = {between(s.widths)}, `{s.schedule}`" for s in deep)
+    trained = "Briefly trained VGGs" if all(series.schedule != "paper" for series in deep) else "The VGGs"
+    lead = "lose their negative votes, as the paper says" if (means < 1).all() else "keep some negative votes"
+    fewer = all(len(s.widths) > 1 and (np.diff(s.mean("negatives")) < 0).all() for s in deep)
     return (
-        f"**The deeper networks' filters {lead}.** The paper finds no "
-        f"[negative elements](4_10_negative_elements.ipynb) in them, "
-        f"and these runs have {between(means)} per filter ({which}).{caveat}"
+        f"**{trained} {lead}.** The paper finds no [negative elements](4_10_negative_elements.ipynb) in the "
+        f"layers that it measures. These runs have {between(means)} per filter{', fewer with width' * fewer} ({which})."
     )

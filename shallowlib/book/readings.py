@@ -7,8 +7,10 @@ import numpy as np
 from ..architectures import TITLES
 from ..figures.scaling import exponent, quantity
 from ..filters.clusters import THRESHOLD
+from ..filters.statistics import layer_statistics
 from ..paper.evidence import FIT_WIDTHS, Series, paper_fit, paper_values
 from ..paper.published import RESULTS
+from ..runs.record import Run
 from . import show
 from .chapter import EVIDENCE, Chapter
 
@@ -84,6 +86,24 @@ def trend(means: np.ndarray, style: str = ",.0f") -> str:
     first, last, steps = number(means[0], style), number(means[-1], style), np.diff(means)
     verb = "falls" if (steps < 0).all() else "rises" if (steps > 0).all() else "moves unevenly"
     return f"{verb} from {first} to {last}" if len(steps) else f"is {first}"
+
+
+def dead_filters(run: Run, threshold: float) -> str:
+    """How many filters are left out of the run's means, and how much the barely live ones weigh in them."""
+    factors = run._factors
+    peaks = np.array([factors.matrix(index, normalize=False).max() for index in range(len(factors))])
+    live = peaks > 0
+    words = (
+        "A filter whose matrix has no positive element is **dead**, and is left out of every mean. "
+        f"This run has {count(int((~live).sum()), 'such filter')}."
+    )
+    if live.any() and (faint := live & (peaks < np.median(peaks[live]) / 1000)).any():
+        noise = layer_statistics(run.fields[live & ~faint], threshold)["noise"]
+        words += (
+            f" It also has {count(int(faint.sum()), 'filter')} with under a thousandth of the usual strength, "
+            f"which the division makes as loud as any other. Without them, n would be {number(noise)}."
+        )
+    return words
 
 
 def covering(series: Series) -> str:

@@ -32,8 +32,8 @@ def select(claims: list[Claim], *patterns: str) -> list[Claim]:
 
 def table(chapter: Chapter, *patterns: str, full: bool = False) -> None:
     """Show claims with their verdicts; in ``full``, also with the paper's value, the rule and the id."""
-    rows = []
-    for claim in select(chapter.claims, *patterns):
+    claims, rows = select(chapter.claims, *patterns), []
+    for claim in claims:
         lines = {"The paper": claim.paper} if full else {}
         lines[f"{chapter.whose.title()}s"] = claim.ours
         small = (
@@ -48,6 +48,8 @@ def table(chapter: Chapter, *patterns: str, full: bool = False) -> None:
         ]
         rows.append({"verdict": badge(claim.verdict), "claim": show.Markdown("<br>".join(cell))})
     link = f"[The scoreboard](scoreboard.ipynb) has the rules. They judge means at threshold {THRESHOLD}."
+    if any("±" in claim.ours for claim in claims):
+        link += " Here a ± stands for the spread between seeds alone."
     show.table(pd.DataFrame(rows), caption="" if full else link)
 
 

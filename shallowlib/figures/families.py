@@ -87,7 +87,8 @@ def exponents(families: Families, threshold: float) -> Figure:
     for axes, key in zip(row, ("error", "noise"), strict=True):
         for place, (arch, family) in enumerate(families.items()):
             theirs, colour = paper_fit(arch, key), FAMILY_COLOURS[arch]
-            axes.plot([place - 0.3, place + 0.3], [theirs.exponent] * 2, color=colour, **_BAND)
+            low, high = theirs.exponent - theirs.exponent_error, theirs.exponent + theirs.exponent_error
+            axes.fill_between([place - 0.3, place + 0.3], low, high, color=colour, alpha=0.3, linewidth=0)
             for shift, series in enumerate(family):
                 if law := series.fit(quantity(key, threshold)):
                     x = place + 0.2 * shift - 0.1 * (len(family) - 1)

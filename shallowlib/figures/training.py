@@ -52,6 +52,7 @@ def learning_rates(widths: dict[str, int]) -> Figure:
 def learning_curves(run: Run, others: Sequence[Run] = ()) -> Figure:
     """Loss, error and noise by epoch: ``run`` in colour and ``others`` in grey, marked with their widths."""
     figure, row = panels(1, 3, height=2.9)
+    widths = sorted({one.summary["d"] for one in (*others, run)})
     for one in (*others, run):
         curves, colour = one.record["curves"], BLUE if one is run else GREY
         epochs = [point["epoch"] for point in curves["points"]]
@@ -67,9 +68,11 @@ def learning_curves(run: Run, others: Sequence[Run] = ()) -> Figure:
                 markevery=[-1],
                 markersize=2,
             )
-            axes.annotate(f" {one.summary['d']}", (x[-1], y[-1]), color=colour, va="center", size=8)
+            # Neighbouring widths can end at one height, so their labels take turns in two columns.
+            label = " " * (1 + 5 * (widths.index(one.summary["d"]) % 2)) + str(one.summary["d"])
+            axes.annotate(label, (x[-1], y[-1]), color=colour, va="center", size=8)
     for axes, title in zip(row, ("training loss", "test error", "noise per filter"), strict=True):
         axes.set(title=title, xlabel="epoch")
-        axes.margins(x=0.08)
+        axes.set_xlim(0, 1.22 * axes.dataLim.x1)
         axes.grid(True)
     return figure

@@ -52,10 +52,13 @@ def _family_rules(runs: list[Run], arch: str) -> Iterator[Rule]:
             needs=f"{title} at three of the paper's widths",
         )
     floor = fit_floored_law(list(table), paper_values(arch, "error"), paper_values(arch, "error_std")).floor
+    stated = (
+        "not claimed for this deep family, to which we extend the question" if arch == "vgg16" else "no floor"
+    )
     yield Rule(
         f"error-to-zero-{arch}",
         f"A wide enough {title} reaches any error.",
-        f"no floor (our fit to its table finds one at {floor:.3f})",
+        f"{stated} (our fit to its table finds one at {floor:.3f})",
         "Fit a floor plus a power law. Fails if the floor's 95% interval excludes 0, holds if it lies below 0.05.",
         lambda schedule: findings.error_to_zero(family(schedule)),
         needs=f"{title} at four of the paper's widths",

@@ -137,7 +137,7 @@ def early_layers(series: Series) -> Finding | None:
     return _found(
         series,
         holds,
-        f"negative elements {_by_width(series, series.mean(negatives), '.0f')}; noise from layer 2 to 10 {noise}",
+        f"negative elements {_by_width(series, series.mean(negatives), '.0f')}; noise at layers 2 and 10: {noise}",
     )
 
 
@@ -193,12 +193,10 @@ def label_order(families: list[Series]) -> Finding | None:
     for seeds in (series.at(d) for series in families for d in series.widths):
         backward = [layer_statistics(matrix[::-1, ::-1] for matrix in run._factors) for run in seeds.runs]
         for key, found in moves.items():
-            found.append(
-                abs(np.array([b[key] for b in backward], dtype=float).mean() / seeds.mean(key)[0] - 1)
-            )
-    noise, size = (np.max(found) for found in moves.values())
-    ours = f"noise moves by at most {noise:.2%}, cluster size by at most {size:.2%}"
-    return Finding(under([noise, size], 0.02), ours, _coverage(families))
+            found.append(np.array([b[key] for b in backward], dtype=float).mean() / seeds.mean(key)[0] - 1)
+    noise, size = (", ".join(f"{move:+.1%}" for move in found) for found in moves.values())
+    ours = f"width by width, noise moves by {noise}, and cluster size by {size}"
+    return Finding(under(np.abs(list(moves.values())), 0.02), ours, _coverage(families))
 
 
 def output_bias(plain: Series, biased: Series) -> Finding | None:

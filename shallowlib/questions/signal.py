@@ -37,7 +37,7 @@ def field_ratios(factors: Factors) -> np.ndarray:
 def off_diagonal_ratio(matrix: np.ndarray) -> float:
     """Noise with no threshold: the root mean square off the diagonal over that on it.
 
-    It is 1 for a filter that knows nothing of the labels, and 0 for one that never errs.
+    It is 1 if the diagonal does not stand out, and 0 if there is nothing else.
 
     >>> off_diagonal_ratio(np.ones((3, 3))), off_diagonal_ratio(np.eye(3))
     (1.0, 0.0)

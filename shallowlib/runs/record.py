@@ -51,7 +51,7 @@ class Run:
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The run's row of ``load_results``: what was trained, and its numbers at threshold 0.3."""
+        """The run's row of ``load_results``, with what was trained and its numbers at threshold 0.3."""
         return dict(self.record["summary"])
 
     @property
@@ -71,7 +71,7 @@ class Run:
 
     @cached_property
     def fields(self) -> np.ndarray:
-        """The normalised field matrices of the measured layer: (filters, classes, classes)."""
+        """The normalised field matrices of the measured layer, of shape (filters, classes, classes)."""
         return self._factors.matrices()
 
     def statistics(self, threshold: float = THRESHOLD) -> Statistics:

@@ -1,9 +1,12 @@
 import shutil
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from shallowlib.book import headlines, readings, verdicts
 from shallowlib.book.chapter import NO_TRAINING, Chapter
+from shallowlib.filters.fields import Factors
 from shallowlib.paper.published import RESULTS
 
 
@@ -77,9 +80,24 @@ def test_a_published_run_is_labelled_and_stays_out_of_the_users_means(forge, sho
 
 
 def test_a_missing_run_is_not_trained_unasked(tmp_path):
-    with pytest.raises(LookupError, match="shallowlib train lenet3 --d 7 --seed 0"):
-        Chapter(7, data="shapes", runs=tmp_path, allow_training=True).run("lenet3")
+    with pytest.raises(
+        LookupError, match="train lenet3 --d 7 --seed 0 --schedule paper --data shapes --runs "
+    ):
+        Chapter(7, schedule="paper", data="shapes", runs=tmp_path, allow_training=True).run("lenet3")
     assert not any(tmp_path.iterdir())
+
+
+def test_a_misspelt_runs_folder_is_refused_where_nothing_will_be_trained(tmp_path):
+    with pytest.raises(FileNotFoundError, match="no folder"):
+        Chapter(runs=tmp_path / "rnus")
+
+
+def test_dead_and_faint_filters_are_counted_apart():
+    means = np.stack([np.eye(2), np.eye(2), np.eye(2), np.ones((2, 2)) / 1e6, -np.ones((2, 2))], 1)
+    means[0, :3, 1] = 1  # one noise element in each of three ordinary filters
+    factors = Factors(means, np.stack([np.eye(2)] * 5, 1))
+    words = readings.dead_filters(SimpleNamespace(_factors=factors, fields=factors.matrices()), 0.3)
+    assert "has 1 such filter." in words and "has 1 filter with under" in words and "n would be 1." in words
 
 
 def test_a_run_is_trained_once_and_found_by_its_data_not_the_files_name(

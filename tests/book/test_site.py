@@ -134,6 +134,8 @@ def test_the_api_page_has_every_public_name_and_what_it_returns(site):
     ids = re.findall(
         r'<dt class="sig sig-object py" id="([\w.]+)"', (site / "book" / "api.html").read_text("utf-8")
     )
+    # Napoleon takes a property's words before a colon for its type.
+    assert ">Type<" not in (site / "book" / "api.html").read_text("utf-8")
     for module in (sl, structure):
         for name in module.__all__:
             assert f"{module.__name__}.{name}" in ids
