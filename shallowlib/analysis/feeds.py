@@ -1,9 +1,10 @@
 """Whatever ``analyze`` is given as data, as batches of (images, labels) for the model."""
 
 import sys
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -95,8 +96,10 @@ class Feeds:
 def open_feeds(
     data: Any, transform: Transform | None, names: Sequence[str] | None, batch_size: int, progress: bool
 ) -> Feeds:
-    if isinstance(names, str) or not isinstance(names, Collection | None):
-        raise ValueError(f"class_names must be a list with one name per label, not {names!r}.")
+    if isinstance(names, str | Mapping | Set) or not isinstance(names, Collection | None):
+        raise ValueError(
+            f"class_names is a {type(names).__name__}; pass a list with one name per label, in the labels' order."
+        )
     if isinstance(data, tuple | list | torch.utils.data.DataLoader | torch.utils.data.Dataset):
         return _from_loaders(data, transform, names, progress)
     if transform is not None and not callable(transform):
@@ -139,11 +142,21 @@ def _from_loaders(
     train, test = (
         Feed(name, x, _length(x), progress) for name, x in zip(("training", "test"), data, strict=True)
     )
-    dataset = getattr(data[1], "dataset", None)
+    train_names, test_names = map(_suggested_names, data)
+    if train_names and test_names and train_names != test_names:
+        first, second = next(pair for pair in zip_longest(train_names, test_names) if pair[0] != pair[1])
+        raise ValueError(
+            f"The training loader has the class {first!r} where the test loader has {second!r}; "
+            "give both the same classes in the same order."
+        )
+    return Feeds(train, test, "your data", "your DataLoaders", names, suggested_names=test_names)
+
+
+def _suggested_names(loader: Any) -> list[str]:
+    dataset = getattr(loader, "dataset", None)
     while isinstance(dataset, Subset):
         dataset = dataset.dataset
-    suggested = classes if isinstance(classes := getattr(dataset, "classes", None), list | tuple) else ()
-    return Feeds(train, test, "your data", "your DataLoaders", names, suggested_names=suggested)
+    return list(classes) if isinstance(classes := getattr(dataset, "classes", None), list | tuple) else []
 
 
 def _length(loader: Any) -> int | None:
@@ -167,6 +180,10 @@ def _batches(
         except TypeError as error:
             raise ValueError(
                 f"transform fails on a PIL image ({error}); put ToTensor() before steps such as Normalize."
+            ) from error
+        except RuntimeError as error:
+            raise ValueError(
+                f"transform fails on an RGB image ({error}); check that its steps agree on the channels and the size."
             ) from error
         if not all(isinstance(tensor, Tensor) and tensor.ndim == 3 for tensor in tensors):
             raise ValueError(

@@ -9,7 +9,7 @@ from typing import TypeVar
 from .. import _checks as check
 from .._files import StrPath
 from ..architectures import TITLES
-from ..data.dataset import BUILT_IN
+from ..data.dataset import locate
 from ..filters.clusters import THRESHOLD
 from ..paper.claims import judge
 from ..paper.evidence import Series, all_series, series
@@ -142,9 +142,8 @@ class Chapter:
     @cached_property
     def _dataset(self) -> str:
         """A built-in set's name, which needs no loading, or else the data's fingerprint."""
-        source = self.data or os.environ.get("SHALLOWLIB_DATA") or "cifar100"
-        if source in BUILT_IN:
-            return str(source)
+        if isinstance(source := locate(self.data), str):
+            return source
         from ..data.sources import load_dataset
 
         return load_dataset(source).fingerprint

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import _checks as check
-from .originals import Originals, Stored, note
+from .originals import DARKEST_WHITE, Originals, Stored, note
 
 KEYS = ("x_train", "y_train", "x_test", "y_test")
 _CHANNELS = (1, 3, 4)
@@ -32,8 +32,8 @@ def read_npz(path: Path) -> Originals:
             f"In {path}, x_train is on the scale {ranges['x_train']} and x_test on {ranges['x_test']}; "
             "save both as uint8 from 0 to 255."
         )
-    if (scale := ranges["x_train"]) != (0, 255):
-        note(f"{path.stem}: read {scale[0]} as black and {scale[1]} as white.")
+    for black, white in sorted(set(ranges.values()) - {(0, 255)}):
+        note(f"{path.stem}: read {black} as black and {white} as white.")
     train, test = (_as_bytes(x, *ranges[key]) for key, x in images.items())
     return Originals(path.stem, Stored(train, labels[0]), Stored(test, labels[1]), names)
 
@@ -95,7 +95,7 @@ def _black_and_white(images: np.ndarray, where: str) -> tuple[int, int]:
     if kind in "bf" and low > -1.001 and high < 1.001:
         return (0, 1) if low > -0.001 else (-1, 1)
     # Floats that stop at 3, say, were standardised; as bytes they would all be black.
-    if low >= 0 and high <= 255 and (kind != "f" or high >= 32):
+    if low >= 0 and high <= 255 and (kind != "f" or high >= DARKEST_WHITE):
         return 0, 255
     if kind == "u" and images.itemsize == 2:
         return 0, 65535

@@ -1,13 +1,16 @@
 """A data set in memory: checked, in canonical order, and known by its fingerprint."""
 
 import hashlib
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from .._files import StrPath
 from ..architectures import MAX_CLASSES
 
 # Recognised by content, whatever file they come from.
@@ -81,6 +84,13 @@ def built_in_name(text: str) -> str | None:
     """
     letters = re.sub(r"[-_ ]", "", text.lower())
     return next((name for name in BUILT_IN if name.replace("-", "") == letters), None)
+
+
+def locate(source: StrPath | None) -> str | Path:
+    """A source as a built-in name or a path. "cifar100" is always the name, and "./cifar100" always the folder."""
+    source = source or os.environ.get("SHALLOWLIB_DATA") or "cifar100"
+    path, name = Path(source).expanduser(), built_in_name(source) if isinstance(source, str) else None
+    return name if name and (name == source or not path.exists()) else path
 
 
 def check_labels(

@@ -22,7 +22,9 @@ def find_split(root: Path, names: tuple[str, ...]) -> Path | None:
 
 def read_folders(root: Path, train: Path) -> Originals:
     """List the images without opening them. Classes are numbered as torchvision's ImageFolder does."""
-    test = find_split(root, TEST_NAMES)
+    candidates = [found for name in TEST_NAMES if (found := find_split(root, (name,)))]
+    # A competition's test/ has no labels, and its val/ has.
+    test = next(filter(_subfolders, candidates), next(iter(candidates), None))
     if test is None:
         raise ValueError(
             f"{root} has {train.name}/ but no test/ or val/; move some images of each class to test/<class>/."

@@ -16,6 +16,8 @@ from .dataset import Dataset, Split, check_labels, make_dataset
 from .pixels import as_picture
 
 _SHAPE = (IMAGE_SIDE, IMAGE_SIDE, 3)
+# Images that never reach this are on another scale: masks of 0 and 1, or 12 bits stored in 16.
+DARKEST_WHITE = 32
 
 
 class Stored(NamedTuple):
@@ -49,6 +51,11 @@ def shrink(source: Originals, *, quietly: bool = False) -> Dataset:
         f"{source.name}, with {count:,} images,", copies * count * int(np.prod(_SHAPE)), "use fewer images"
     )
     (train, resized_train), (test, resized_test) = _shrink(source.train), _shrink(source.test)
+    if (brightest := train.images.max()) < DARKEST_WHITE:
+        raise ValueError(
+            f"The brightest training pixel of {source.name} is {brightest} of 255, so its images are all but black; "
+            "stretch them to run from 0 to 255."
+        )
     data = make_dataset(source.name, train, test, source.class_names, built_in=source.built_in)
     if (resized := resized_train + resized_test) and not quietly:
         note(f"{data.name}: resized {resized:,} of {count:,} images to {IMAGE_SIDE} x {IMAGE_SIDE}.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from .._files import StrPath
 from . import cifar, folders, idx
 from .arrays import read_npz
-from .dataset import BUILT_IN, Dataset, built_in_name
+from .dataset import BUILT_IN, Dataset, locate
 from .downloads import FASHION_FOLDER, fetch
 from .originals import Originals, shrink
 from .shapes import draw_shapes
@@ -45,19 +45,16 @@ def open_source(source: Source) -> Originals | Dataset:
             f"A {type(source).__name__} is no data source; pass a name such as 'cifar100', "
             "or the path of an .npz file or an image folder."
         )
-    source = source or os.environ.get("SHALLOWLIB_DATA") or "cifar100"
-    path = Path(source).expanduser()
-    name = built_in_name(source) if isinstance(source, str) else None
+    found = locate(source)
     try:
-        # "cifar100" is always the name, and "./cifar100" always the folder.
-        if name and (name == source or not path.exists()):
-            return draw_shapes() if name == "shapes" else _read_folder(fetch(name))
-        return _read_folder(path) if path.is_dir() else _read_file(path)
+        if isinstance(found, str):
+            return draw_shapes() if found == "shapes" else _read_folder(fetch(found))
+        return _read_folder(found) if found.is_dir() else _read_file(found)
     except OSError as error:
         if error.strerror is None:  # one of ours, which is a sentence already
             raise
         raise OSError(
-            f"Cannot read {error.filename or path} ({error.strerror}); check its path and permissions."
+            f"Cannot read {error.filename or found} ({error.strerror}); check its path and permissions."
         ) from error
 
 

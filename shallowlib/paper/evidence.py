@@ -1,6 +1,6 @@
 """Runs grouped so that a mean or a fit never mixes schedules, data sets or variants."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -83,15 +83,24 @@ class Series:
 
 
 def all_series(runs: Iterable[Run]) -> list[Series]:
+    """Data sets are told apart by their content: a renamed file is one set, and two files of one name are two."""
     groups = defaultdict(list)
+    names: dict[str, str] = {}
     for run in sorted(usable(runs), key=lambda run: (run.summary["d"], run.summary["seed"])):
         s = run.summary
-        groups[
-            s["dataset"], s["fingerprint"], s["variant"], list(TITLES).index(s["arch"]), s["schedule"]
-        ].append(run)
+        names.setdefault(s["fingerprint"], s["dataset"])
+        groups[s["fingerprint"], s["variant"], list(TITLES).index(s["arch"]), s["schedule"]].append(run)
+    uses = Counter(names.values())
+    titles = {key: name if uses[name] == 1 else f"{name} ({key})" for key, name in names.items()}
     return [
-        Series(list(TITLES)[family], schedule, dataset, variant, tuple(group))
-        for (dataset, _, variant, family, schedule), group in sorted(groups.items())
+        Series(
+            list(TITLES)[family],
+            schedule,
+            titles[key],
+            variant,
+            tuple(groups[key, variant, family, schedule]),
+        )
+        for key, variant, family, schedule in sorted(groups, key=lambda group: (titles[group[0]], *group[1:]))
     ]
 
 

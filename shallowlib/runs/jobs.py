@@ -1,10 +1,9 @@
 """A plan's runs, checked against the data and the runs folder before any of them starts."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..data.dataset import BUILT_IN, Dataset
+from ..data.dataset import Dataset, locate
 from ..data.sources import load_dataset
 from ..training.hardware import Hardware, choose_hardware
 from ..training.loop import Watcher
@@ -53,8 +52,8 @@ def prepare(
     jobs: dict[Path, Job] = {}
     tried = set()
     for spec, own_data in entries:
-        source = own_data or data or os.environ.get("SHALLOWLIB_DATA") or "cifar100"
-        source = source if source in BUILT_IN else str(Path(source).expanduser().absolute())
+        found = locate(own_data or data)
+        source = found if isinstance(found, str) else str(found.absolute())
         if source not in datasets:
             datasets[source] = load_dataset(source)
         dataset, recipe = datasets[source], spec.recipe

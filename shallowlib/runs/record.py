@@ -111,6 +111,11 @@ class Run:
     def _factors(self) -> Factors:
         return Factors(self._arrays["class_means"], self._arrays["weight"])
 
+    def _check_files(self) -> None:
+        self._read(ARRAYS)
+        if (self.path / WEIGHTS).exists():  # a published run may come without
+            self._read(WEIGHTS)
+
     def _read(self, name: str) -> bytes:
         path = self.path / name
         if not path.is_file() or _sha256(content := path.read_bytes()) != self.record["files"].get(name):
@@ -163,6 +168,8 @@ def read_record(folder: Path, origin: str) -> Run:
     return Run(folder, origin, record)
 
 
+MEASURED = ["error", "validation_error", "network_error", *layer_statistics([]), "parameters"]
+_IDENTITY = {"arch", "d", "seed", "schedule", "overrides", "fingerprint", "revision"}
 _NUMBER, _OPTIONAL = (int, float), (int, float, type(None))
 _SECTIONS = dict.fromkeys(
     ["identity", "summary", "recipe", "statistics", "probes", "curves", "provenance", "files"], dict
@@ -170,7 +177,7 @@ _SECTIONS = dict.fromkeys(
 _SUMMARY = {
     **dict.fromkeys(["id", "arch", "schedule", "dataset", "variant", "fingerprint", "status"], (str,)),
     **dict.fromkeys(["d", "seed", "revision", "epochs", "classes"], _NUMBER),
-    **dict.fromkeys(["error", "noise", "clusters", "cluster_size", "negatives"], _OPTIONAL),
+    **dict.fromkeys(MEASURED, _OPTIONAL),
 }
 
 
@@ -180,6 +187,9 @@ def _is_whole(record: dict[str, Any]) -> bool:
         and isinstance(record.get("class_names"), list)
         and all(isinstance(record["summary"].get(key, ...), kinds) for key, kinds in _SUMMARY.items())
         and record["summary"]["arch"] in TITLES
+        and record["identity"].keys() >= _IDENTITY
+        and record["summary"]["classes"] == len(record["class_names"])
+        and (record["summary"]["error"] is None) == (record["summary"]["status"] == "failed")
     )
 
 

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._files import StrPath, project_root
-from ..filters.statistics import layer_statistics
-from .record import RECORD, Run, read_record
+from ..data.dataset import KNOWN
+from .record import MEASURED, RECORD, Run, read_record
 from .spec import REVISION, Spec
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MEASURED = ["error", "validation_error", "network_error", *layer_statistics([]), "parameters"]
 COLUMNS = [
     *["id", "arch", "d", "seed", "schedule", "dataset", "variant", "epochs", "status"],
     *MEASURED,
@@ -82,16 +81,17 @@ def load_run(
         LookupError: There is no such run.
     """
     spec = Spec.of(arch, d, seed, schedule, **overrides)
+    # Where the fingerprint is known, a damaged run on other data need not be opened.
+    pattern = f"{spec.prefix}-*{spec.digest(KNOWN[dataset]) if dataset in KNOWN else ''}/{RECORD}"
+    others = set()
     for root in (user_folder(runs), published_folder()):
+        records = (read_record(path.parent, _origin(root)) for path in sorted(root.glob(pattern)))
+        same = [run for run in records if run.record["identity"] == spec.identity(run.summary["fingerprint"])]
+        others |= {run.summary["dataset"] for run in same if run.origin == "user"}
         found = {
             run.summary["fingerprint"]: run
-            for path in sorted(root.glob(f"{spec.prefix}-*/{RECORD}"))
-            if dataset
-            in (
-                (run := read_record(path.parent, _origin(root))).summary["dataset"],
-                run.summary["fingerprint"],
-            )
-            and run.record["identity"] == spec.identity(run.summary["fingerprint"])
+            for run in same
+            if dataset in (run.summary["dataset"], run.summary["fingerprint"])
         }
         if len(found) > 1:
             raise ValueError(
@@ -105,7 +105,8 @@ def load_run(
     raise LookupError(
         f"There is no finished run of {spec} on {dataset}, in {user_folder(runs)} or published; "
         f"train it with `shallowlib train {arch} --d {d} --seed {seed} --schedule {schedule}`"
-        f"{' and its options' if spec.changes or dataset != 'cifar100' else ''}."
+        f"{' and its options' if spec.changes or dataset != 'cifar100' else ''}"
+        f"{', or name as dataset one that you have it on: ' + ', '.join(sorted(others)) if others else ''}."
     )
 
 

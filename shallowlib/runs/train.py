@@ -13,6 +13,7 @@ from .. import _checks as check
 from .._files import StrPath, writable_folder
 from ..architectures import TITLES, blocks
 from ..data.dataset import Dataset
+from ..data.originals import note
 from ..data.sources import Source, load_dataset
 from ..models import HIDDEN_UNITS
 from ..training.checkpoint import Checkpoint
@@ -79,6 +80,8 @@ def train_spec(
         )
     folder = run_folder(root, spec, data.name, data.fingerprint)
     if run := _stored(folder, retry):
+        if (name := run.summary["dataset"]) != data.name:
+            note(f"These images have been trained on as {name}; that run keeps its name and its class names.")
         return run
     splits = split_for_run(data, spec.recipe, spec.seed)
     check_memory(spec, hardware, len(splits.class_names))
@@ -137,6 +140,7 @@ def _stored(folder: Path, retry: bool) -> Run | None:
 def _finished(run: Run) -> Run:
     if run._failed:
         raise RunFailed(run)
+    run._check_files()
     return run
 
 

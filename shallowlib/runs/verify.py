@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data.dataset import Dataset
+from ..data.dataset import KNOWN, Dataset
 from ..filters.clusters import THRESHOLD
 from ..filters.statistics import statistics_by_threshold
 from ..training.hardware import Hardware
 from ..training.measure import error_rate, measure
-from .record import WEIGHTS, Run
+from .record import Run
 from .spec import REVISION, Spec
 from .splits import split_for_run
 
@@ -25,21 +25,27 @@ def check_arrays(run: Run) -> list[str]:
     summary, record = run.summary, run.record
     spec, fingerprint = _spec(run), record["identity"]["fingerprint"]
     named = {key: getattr(spec, key) for key in ("arch", "d", "seed", "schedule", "variant")}
-    wrong = _differences("summary", summary, {**named, "fingerprint": fingerprint})
+    named["fingerprint"] = fingerprint
+    wrong = _differences("summary", summary, named)
+    if any((summary["dataset"] == name) != (fingerprint == value) for name, value in KNOWN.items()):
+        wrong.append(f"summary.dataset is {summary['dataset']!r}, which its fingerprint contradicts")
     if summary["revision"] == REVISION:
         wrong += _differences("recipe", record["recipe"], asdict(spec.recipe))
+        network = spec.recipe.network
+        wrong += _differences("summary", summary, {"epochs": network.epochs if network else 0})
         if not summary["id"].endswith(spec.digest(fingerprint)):
             wrong.append("its id does not follow from its identity")
     if run._failed:
         return wrong
-    if (run.path / WEIGHTS).exists():
-        run._read(WEIGHTS)  # the checksum needs no data
+    run._check_files()
     statistics, error = statistics_by_threshold(run._factors), error_rate(run._arrays["confusion"])
     wrong += _differences("statistics", record["statistics"], statistics)
     wrong += _differences("summary", summary, {**statistics[str(THRESHOLD)], "error": error})
     if record["probes"]:
         probe = record["probes"].get(str(record["recipe"]["measured_layer"]))
         wrong += _differences("probe", probe, {"error": error, "statistics": statistics})
+    elif not wrong:
+        wrong += _differences("summary", summary, {"network_error": error})
     return wrong
 
 
@@ -60,6 +66,7 @@ def check_weights(run: Run, data: Dataset) -> list[str]:
         for key, error, split in errors
         if abs(error - summary[key]) > max(ERROR_TOLERANCE, 1.5 / len(split.labels))
     ]
+    wrong += _differences("summary", summary, {"parameters": sum(p.numel() for p in model.parameters())})
     for name in ("class_means", "weight"):
         ours, stored = (getattr(factors, name).astype(float) for factors in (found.factors, run._factors))
         if (

@@ -55,10 +55,13 @@ def squares(values: Any) -> np.ndarray:
 
 def one_hot(labels: Any, count: int, what: str = "labels") -> np.ndarray:
     """(count,) numbers or names -> (count, classes), with the classes in sorted order."""
-    labels = as_array(labels)
+    import pandas as pd
+
+    # Among names, NumPy would turn a NaN into the name "nan".
+    given, labels = labels, as_array(labels)
     if labels.shape != (count,):
         raise ValueError(f"{what} has shape {labels.shape}; pass ({count},), one for each row.")
-    if any(label is None or label != label for label in labels.tolist()):
+    if pd.isna(np.array(given, dtype=object) if isinstance(given, list | tuple) else labels).any():
         raise ValueError(f"{what} holds NaN or None; drop those rows.")
     if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError(f"{what} mixes names and numbers; use one or the other.")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as check
-from ..filters.clusters import find_clusters
+from ..filters.clusters import Clustering, find_clusters
 from ._inputs import numbers
 
 SHUFFLES = 999
@@ -43,7 +43,7 @@ class Comparison:
 
 
 def cluster_closeness(
-    clusters: Iterable[Iterable[int]], distances: Any, *, shuffles: int = SHUFFLES, seed: int = 0
+    clusters: Clustering | Iterable[Iterable[int]], distances: Any, *, shuffles: int = SHUFFLES, seed: int = 0
 ) -> Comparison:
     """Test whether labels that share a cluster are closer than labels drawn at random.
 
@@ -73,7 +73,7 @@ def cluster_closeness(
     if len(np.unique(distances[np.triu_indices(len(distances), 1)])) < 2:
         raise ValueError("distances is constant, so no labels are closer than others; pass another measure.")
     pairs: list[tuple[int, int]] = []
-    for cluster in clusters:
+    for cluster in clusters.clusters if isinstance(clusters, Clustering) else clusters:
         if not isinstance(cluster, Iterable):
             raise ValueError("clusters must be a list of lists of labels, such as [[0, 3], [1, 4, 7]].")
         pairs += combinations(sorted({check.whole("A label", x, 0, len(distances) - 1) for x in cluster}), 2)

@@ -22,6 +22,8 @@ PER_SECOND = {
 }
 ELECTRODE = re.compile(r"(electrode|channel|unit|neuron)s?( ?(id|name|label|number))?")
 TIME = re.compile(r"(?:spike ?)?(?:time ?stamps?|times?|t)(?: (?:in )?(?P<unit>.+))?")
+GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in ".,"}  # 1,234 and 1.234
+TOTAL = re.compile(r"\b((sub)?totals?|sum|mean|average|count)\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,10 +129,14 @@ def _read_table(path: Path, decimal: str | None) -> dict[str, np.ndarray]:
             )
         if not cells[name_at]:
             raise ValueError(f"Line {line} of {path} names no electrode; fill it in or delete the line.")
-        if cells[name_at].casefold() in ("total", "sum", "mean", "average"):
+        if TOTAL.search(cells[name_at].casefold()):
             raise ValueError(f"Line {line} of {path} is a {cells[name_at]!r} row, not a spike; delete it.")
         entries.append((line, cells[name_at], cells[time_at]))
-    decimal = decimal or _decimal_mark(path, entries)
+    if decimal == ",":  # said in so many words, so a point can only group thousands
+        entries = [
+            (line, name, text + "," * bool(GROUPED["."].fullmatch(text))) for line, name, text in entries
+        ]
+    decimal = decimal or _decimal_mark(path, entries, separator)
     trains: dict[str, list[float]] = {name: [] for _, name, _ in entries}
     for line, name, text in entries:
         if text:
@@ -184,18 +190,24 @@ def _words(cells: list[str]) -> list[str]:
     return words
 
 
-def _decimal_mark(path: Path, entries: list[tuple[int, str, str]]) -> str:
+def _decimal_mark(path: Path, entries: list[tuple[int, str, str]], separator: str) -> str:
     """A comma, if some time can only be read with a decimal comma."""
-    with_comma = [(line, text) for line, _, text in entries if "," in text]
-    if not with_comma or any(re.search(r",.*\.", text) for _, text in with_comma):
+    if any(re.search(r",.*\.", text) for *_, text in entries):
         return "."
-    if all(re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text) for _, text in with_comma):
-        line, text = with_comma[0]
+    mark = "," if any("," in text for *_, text in entries) else "."
+    marked = [(line, text) for line, _, text in entries if mark in text]
+    # Semicolons come from the countries in which a point groups thousands.
+    if (
+        marked
+        and (mark == "," or separator == ";")
+        and all(GROUPED[mark].fullmatch(text) for _, text in marked)
+    ):
+        line, text = marked[0]
         raise ValueError(
-            f"Line {line} of {path} has the time {text}, whose comma may mark decimals or thousands; "
+            f"Line {line} of {path} has the time {text}, whose {mark!r} may mark decimals or thousands; "
             'pass decimal="," or decimal=".".'
         )
-    return ","
+    return mark
 
 
 def _time(text: str, decimal: str, where: str) -> float:

@@ -42,9 +42,9 @@ PROBED_LAYERS = {"lenet3": (), "vgg5": (4,), "vgg16": (2, 4, 7, 10, 13)}
 
 OVERRIDES: dict[str, Callable[[str, Any], Any]] = {
     "epochs": partial(check.whole, low=1, high=100_000),
-    "lr": partial(check.number, low=0),
+    "lr": partial(check.number, low=0, high=1e30),  # the optimiser takes them as float32
     "momentum": partial(check.number, low=0, high=1),
-    "weight_decay": partial(check.number, low=0, ends="[)"),
+    "weight_decay": partial(check.number, low=0, high=1e30, ends="[)"),
     "probe_epochs": partial(check.whole, low=1, high=100_000),
     "output_bias": check.flag,
     "validation": partial(check.number, low=0, high=1, ends="[)"),
@@ -124,6 +124,10 @@ def make_recipe(arch: str, d: int, schedule: str, **overrides: Any) -> Recipe:
     network = replace(stage(epochs, TABLES[arch][table_d], decay), **changes)
     untrained, probe = given.get("untrained", False), None
     if arch != "lenet3":
+        if untrained and (idle := sorted(set(changes) - {"epochs"})):
+            raise ValueError(
+                f"An untrained VGG has only a probe, which keeps its own {idle[0]}; leave it out."
+            )
         # 200 epochs after 300, and in that proportion after any other number.
         probe = stage(round(network.epochs * 2 / 3), PROBE_TABLE[arch], Decay(0.65, 0.65, 20, 200, 200))
     elif untrained:

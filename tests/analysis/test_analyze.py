@@ -283,3 +283,19 @@ def test_bad_models_data_and_transforms(model, loaders, photos):
         sl.analyze(model, "pool", photos, transform=transforms.Normalize(0, 1))
     with pytest.raises(ValueError, match="resize or crop every image"):
         sl.analyze(model, "pool", photos, transform=transforms.ToTensor())
+
+
+@pytest.mark.parametrize("names", [dict(enumerate("abcd")), set("abcd")])
+def test_class_names_need_an_order(names, tiny):
+    with pytest.raises(ValueError, match="in the labels' order"):
+        sl.analyze(sl.build_model("lenet3", 1), "layer1", tiny, class_names=names)
+
+
+def test_loaders_with_different_classes_are_refused():
+    loaders = []
+    for classes in ("abc", "bcd"):
+        dataset = torch.utils.data.TensorDataset(torch.zeros(3, 3, 32, 32), torch.arange(3))
+        dataset.classes = list(classes)
+        loaders.append(torch.utils.data.DataLoader(dataset))
+    with pytest.raises(ValueError, match="class 'a' where the test loader has 'b'"):
+        sl.analyze(sl.build_model("lenet3", 1), "layer1", loaders)

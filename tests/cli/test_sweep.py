@@ -99,3 +99,8 @@ def test_a_killed_process_leaves_no_other_behind(victim, tiny_npz, tmp_path):
 def test_bad_options_are_named(options, message, sweep):
     status, _, err = sweep("", *options)
     assert status == 1 and message in err
+
+
+def test_a_sweep_reads_a_data_name_as_train_does(cli, tmp_path):
+    (plan := tmp_path / "plan.toml").write_text('[[runs]]\narch = "lenet3"\nd = 1\ndata = "Shapes"')
+    assert cli("sweep", plan, "--dry-run")[0] == 0

@@ -59,7 +59,7 @@ def test_order_and_letter_case_do_not_matter(load, arrays):
 
 
 def test_numbers_written_as_text_keep_their_order(load):
-    x, y = np.zeros((12, 8, 8), np.uint8), np.arange(12).astype(str)
+    x, y = np.full((12, 8, 8), 200, np.uint8), np.arange(12).astype(str)
     assert load(x_train=x, x_test=x, y_train=y, y_test=y).class_names == tuple(y)
 
 
@@ -137,3 +137,11 @@ def test_arrays_load_without_torch(load, tmp_path):
     load()
     code = "import sys, shallowlib as sl; sl.load_dataset(sys.argv[1]); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "mine.npz"]).strip() == b"False"
+
+
+@pytest.mark.parametrize("dtype, brightest", [(np.uint8, 1), (np.int64, 15)])
+def test_images_that_would_be_black_are_refused(tmp_path, dtype, brightest):
+    x = np.full((2, 32, 32), brightest, dtype)
+    np.savez(tmp_path / "dark.npz", x_train=x, y_train=[0, 1], x_test=x, y_test=[0, 1])
+    with pytest.raises(ValueError, match=f"brightest training pixel of dark is {brightest} of 255"):
+        sl.load_dataset(tmp_path / "dark.npz")

@@ -131,3 +131,10 @@ def test_bad_layouts_are_refused_with_the_cause(root, spoil, message):
 def test_a_folder_trains(root, tmp_path):
     run = sl.train("lenet3", 1, schedule="smoke", data=root, runs=tmp_path / "runs", progress=False)
     assert run.class_names == list(NAMES) and np.shape(run.fields)[1:] == (3, 3)
+
+
+def test_an_unlabelled_test_folder_gives_way_to_val(tmp_path):
+    for folder in ("train/a", "train/b", "val/a", "val/b", "test"):
+        (tmp_path / folder).mkdir(parents=True)
+        Image.new("RGB", (32, 32), "white").save(tmp_path / folder / "1.png")
+    assert sl.load_dataset(tmp_path).test.labels.tolist() == [0, 1]

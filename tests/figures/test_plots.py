@@ -100,7 +100,7 @@ def test_the_picture_of_a_run_shows_all_four_kinds_of_element(shapes_run, tmp_pa
 
 @pytest.mark.filterwarnings("error")
 def test_report_figures_take_any_few_runs(shapes_run, tmp_path):
-    silent = altered(shapes_run, dataset="../$a_$", error=0.0)
+    silent = altered(shapes_run, dataset="../$a_$", fingerprint="third", error=0.0)
     silent.record["statistics"]["0.3"]["noise"] = None
     runs = [
         shapes_run,

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import shallowlib as sl
+from shallowlib.paper.evidence import all_series
 from shallowlib.runs.publish import publish
 from shallowlib.runs.record import read_record
 from shallowlib.runs.store import read_runs, usable
@@ -67,9 +68,40 @@ def test_a_run_of_another_revision_opens_but_is_not_current(runs):
         load(runs)
 
 
-def test_a_renamed_data_file_is_the_same_run(runs, tiny_npz, tmp_path):
+def test_a_renamed_data_file_is_the_same_run_and_the_same_series(runs, tiny_npz, tmp_path, capsys):
     renamed = shutil.copy(tiny_npz, tmp_path / "other name.npz")
     assert sl.train("vgg5", 1, epochs=2, data=renamed, runs=runs).path == load(runs).path
+    assert "trained on as tiny" in capsys.readouterr().err
+    with pytest.raises(LookupError, match="that you have it on: tiny"):
+        load(runs, dataset="other name")
+    sl.train("vgg5", 2, epochs=2, data=renamed, runs=runs)
+    assert [(one.dataset, one.widths) for one in all_series(read_runs(runs))] == [("tiny", [1, 2])]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda record: record["summary"].pop("validation_error"),
+        lambda record: record["identity"].pop("fingerprint"),
+        lambda record: record["summary"].update(error=None),
+        lambda record: record["summary"].update(classes=5),
+    ],
+)
+def test_a_record_that_lacks_a_part_is_damaged(damage, runs):
+    with pytest.raises(ValueError, match="record.json is damaged"):
+        edit(load(runs), damage)
+
+
+def test_training_does_not_return_a_run_with_damaged_arrays(runs, tiny):
+    (load(runs).path / "arrays.npz").write_bytes(b"x")
+    with pytest.raises(ValueError, match="arrays.npz is damaged"):
+        sl.train("vgg5", 1, epochs=2, data=tiny, runs=runs)
+
+
+def test_a_damaged_run_on_other_data_does_not_hide_a_published_one(tmp_path):
+    (folder := tmp_path / "lenet3-d6-seed0-short-shapes-00000000").mkdir()
+    (folder / "record.json").write_text("{")
+    assert sl.load_run("lenet3", 6, runs=tmp_path).origin == "published"
 
 
 @pytest.mark.parametrize("content", [b"", b'{"format": 1, "summ', b"[]", b'{"format": 1}', b"\xff\xfe\0"])
@@ -98,6 +130,8 @@ def test_a_newer_format_asks_for_an_upgrade(runs):
         ("summary", "error", 0.123),
         ("summary", "noise", 99.0),
         ("summary", "seed", 5),
+        ("summary", "epochs", 300),
+        ("summary", "dataset", "cifar100"),
         ("recipe", "table_d", 1),
     ],
 )

@@ -97,3 +97,9 @@ structure.principal_components([[0, 1], [2, 5]])
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.stdout.strip() == "[0.5]"
     assert result.stderr.strip().endswith('This needs scikit-learn; run pip install "shallowlib[structure]".')
+
+
+@pytest.mark.parametrize("labels", [["a", "b", np.nan], pd.Series(["a", "b", None], dtype="string")])
+def test_a_gap_among_names_is_no_class(labels):
+    with pytest.raises(ValueError, match="holds NaN or None"):
+        structure.class_means(np.eye(3), labels)

@@ -140,3 +140,17 @@ def test_missing_and_truncated_files(tmp_path):
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(OSError, match="as HDF5"):
         read_spikes(path)
+
+
+def test_a_point_between_semicolons_may_group_thousands(tmp_path):
+    path = saved(tmp_path, "electrode;time (ms)\nA;950\nA;1.200\nA;12.500\n")
+    with pytest.raises(ValueError, match="Line 3 .* 1.200, .* decimal="):
+        read_spikes(path)
+    assert trains_of(path, decimal=",") == {"A": [0.95, 1.2, 12.5]}
+    assert trains_of(path, decimal=".") == {"A": [0.0012, 0.0125, 0.95]}
+
+
+@pytest.mark.parametrize("name", ["Grand Total", "A1 Total", "Total:", "A1 Count", "Subtotal"])
+def test_a_spreadsheets_subtotals_are_no_electrodes(tmp_path, name):
+    with pytest.raises(ValueError, match="not a spike"):
+        read_spikes(saved(tmp_path, f"{CLEAN}{name},3"))
