@@ -30,6 +30,7 @@ sphinx:
     html_css_files: [book.css]
     html_context: {default_mode: auto}
     html_show_copyright: false
+    html_show_search_summary: false  # it fetches each page, which a browser forbids from file://
     myst_heading_anchors: 3
     nb_render_markdown_format: myst
     nb_merge_streams: true

@@ -34,16 +34,16 @@ d = None  # its width; None takes the widest run there is
 seed = None  # None takes the lowest there is
 schedule = None  # None takes the most faithful there is
 threshold = 0.3
+data = None  # a local copy of CIFAR-100, to train a missing run on
 runs = None  # a folder of your own runs on CIFAR-100
+allow_training = True  # train the run if there is none
 class_name = "apple"  # whose mean image is rebuilt from waves
 
 # %% tags=["remove-input"]
-chapter = Chapter(d, seed, schedule, threshold, "cifar100", runs)
+chapter = Chapter(d, seed, schedule, threshold, data, runs, allow_training).on_cifar100()
 check.one_of("architecture", arch, TITLES)
-if not chapter.find(arch):
-    raise LookupError(f"There is no CIFAR-100 run of {chapter.spec(arch)}; train it with `shallowlib train`.")
-data = read_summary("dataset")
-names = [name.replace("_", " ") for name in data["class_names"]]
+survey = read_summary("dataset")
+names = [name.replace("_", " ") for name in survey["class_names"]]
 label = names.index(check.one_of("class_name", str(class_name).replace("_", " "), names))
 
 # %% [markdown]
@@ -54,12 +54,12 @@ label = names.index(check.one_of("class_name", str(class_name).replace("_", " ")
 
 # %% tags=["remove-input"]
 show.figure(
-    draw.mean_images(data),
+    draw.mean_images(survey),
     "fig-class-means",
     "**The mean training image of each class**, grouped by the 20 superclasses that come with CIFAR-100.",
     alt="A hundred blurred thumbnails. Most are a blob of colour on a plain ground.",
 )
-accuracy = data["accuracy"]
+accuracy = survey["accuracy"]
 show.text(f"""
     Averaging leaves a colour, a horizon, a round or an upright blob. Even so, calling each test image by its
     nearest mean is right {accuracy["colour pixels"]:.2%} of the time, where guessing gives 1%. In grey it is
@@ -74,9 +74,9 @@ show.text(f"""
 # itself an image.
 
 # %% tags=["remove-input"]
-shares = data["variance_shares"]
+shares = survey["variance_shares"]
 show.figure(
-    draw.components(data),
+    draw.components(survey),
     "fig-components",
     "**The first ten principal components**, with their shares of the variance. Red and blue are opposite signs.",
     alt="Ten smooth patterns: uniform, top against bottom, left against right, centre against rim, and so on.",
@@ -90,7 +90,7 @@ show.text(f"""
     the directions in which the class means are far apart compared with the spread inside a class.
 """)
 show.figure(
-    draw.projections(data),
+    draw.projections(survey),
     "fig-projections",
     "**The 100 class means seen two ways.** Six superclasses are marked. The LDA is of the first 100 components.",
     alt="Two scatter plots of class means. In both, the five classes of a superclass tend to lie together.",
@@ -120,12 +120,12 @@ show.figure(
 # one, and Cover's formula says how many are enough: about half as many as there are samples.
 
 # %% tags=["remove-input"]
-found, pairs = data["separability"], squareform(data["pair_accuracies"], checks=False)
+found, pairs = survey["separability"], squareform(survey["pair_accuracies"], checks=False)
 first, second = np.triu_indices(len(names), 1)
 related = SUPERCLASS[first] == SUPERCLASS[second]
 half = {key: found["dimensions"][np.argmax(np.array(found[key]) >= 0.5)] for key in ("true", "shuffled")}
 show.figure(
-    draw.separability(data),
+    draw.separability(survey),
     "fig-separability",
     f"""**Separability.** Left: {found["pairs"]} random pairs of classes, {found["images"] // 2} images of each.
     Right: how often the nearer of two class means is the right one, after the LDA of 100 components.""",
@@ -148,23 +148,23 @@ show.text(f"""
 # looking at the data. Here each image has its own mean removed.
 
 # %% tags=["remove-input"]
-law, kept = sl.fit_power_law(range(1, 16), data["spectrum"][1:16]), data["energy_kept"]
+law, kept = sl.fit_power_law(range(1, 16), survey["spectrum"][1:16]), survey["energy_kept"]
 show.figure(
-    draw.spectra(data, law),
+    draw.spectra(survey, law),
     "fig-spectrum",
     "**The Fourier spectrum of CIFAR-100**, averaged over directions, and how few coefficients an image needs.",
     alt="Power falls along a nearly straight line on log-log axes. The energy kept rises steeply and levels off.",
 )
 show.text(f"""
     Power falls with frequency roughly as a power law with exponent {number(law.exponent, ".3f")}; for white
-    noise it would be 0. The first ten components have {data["low_frequency_share"]:.1%} of their energy at two
+    noise it would be 0. The first ten components have {survey["low_frequency_share"]:.1%} of their energy at two
     cycles per image or fewer, where a random direction has {np.mean(rings(32) <= 2):.1%}. A test image's 10, 50
     and 200 largest coefficients hold on average {show.listed(f"{kept[m - 1]:.1%}" for m in (10, 50, 200))} of its
     energy. Energy is not meaning, though: see how many it takes before you would recognise a face.
 """)
 show.figure(
     draw.reconstructions(
-        {names[label]: data["class_means"][label].mean(2), "a portrait": draw.portrait()},
+        {names[label]: survey["class_means"][label].mean(2), "a portrait": draw.portrait()},
         [2, 10, 20, 50, 100, 200, 1024],
     ),
     "fig-reconstructions",
@@ -185,9 +185,9 @@ show.figure(
 # column of $U$ says which classes that pattern speaks for and against.
 
 # %% tags=["remove-input"]
-s = data["s"]
+s = survey["s"]
 show.figure(
-    draw.modes(data),
+    draw.modes(survey),
     "fig-cifar-modes",
     "**The five strongest modes.** The classes in red are bright where the pattern is red; those in blue, where it is blue.",
     alt="Five smooth patterns, each above three classes that it favours and three that it opposes.",
@@ -209,7 +209,7 @@ show.text(f"""
 
 # %% tags=["remove-input"]
 run = chapter.run(arch)
-spaces = {name: squareform(pairs) for name, pairs in zip(data["spaces"], data["distances"], strict=True)}
+spaces = {name: squareform(pairs) for name, pairs in zip(survey["spaces"], survey["distances"], strict=True)}
 if tests := tables.closeness(run, spaces, threshold):
     ratios = {name: test.observed / test.chance for name, test in tests.items()}
     passed = [name for name, test in tests.items() if test.p < 0.01]

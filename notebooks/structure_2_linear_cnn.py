@@ -41,13 +41,13 @@ d = None  # its width; None takes the widest run there is
 seed = None  # None takes the lowest there is
 schedule = None  # None takes the most faithful there is
 threshold = 0.3
+data = None  # a local copy of CIFAR-100, to train a missing run on
 runs = None  # a folder of your own runs on CIFAR-100
+allow_training = True  # train the run if there is none
 
 # %% tags=["remove-input"]
-chapter = Chapter(d, seed, schedule, threshold, "cifar100", runs)
+chapter = Chapter(d, seed, schedule, threshold, data, runs, allow_training).on_cifar100()
 check.one_of("architecture", arch, TITLES)
-if not chapter.find(arch):
-    raise LookupError(f"There is no CIFAR-100 run of {chapter.spec(arch)}; train it with `shallowlib train`.")
 check.number("lr", lr, 1e-4, 4e-3, ends="[]")
 check.number("scale", scale, 0, 0.01, ends="(]")
 rng = np.random.default_rng(check.whole("weights_seed", weights_seed, 0))

@@ -2,14 +2,14 @@
 
 import os
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 from .. import _checks as check
 from .._files import StrPath
 from ..architectures import TITLES
-from ..data.dataset import locate
+from ..data.dataset import KNOWN, locate
 from ..filters.clusters import THRESHOLD
 from ..paper.claims import judge
 from ..paper.evidence import Series, all_series, series
@@ -50,6 +50,15 @@ class Chapter:
             raise FileNotFoundError(
                 f"There is no folder {self.runs}; set runs to the one that holds your runs."
             )
+
+    def on_cifar100(self) -> "Chapter":
+        """For a chapter that sets a run beside CIFAR-100's own structure, where no other run will do."""
+        pinned = replace(self, data=locate(self.data))
+        if pinned._dataset not in ("cifar100", KNOWN["cifar100"]):
+            raise ValueError(
+                f'This chapter is about CIFAR-100, not {pinned.data}; set data to "cifar100" or a copy.'
+            )
+        return pinned
 
     @cached_property
     def records(self) -> list[Run]:

@@ -21,8 +21,11 @@ def run_grid(
         )
     if not {"d", "seed"} <= notebooks.parameter_names(notebooks.read(source)):
         raise ValueError(f"{source.stem} has no parameters d and seed; choose a notebook that shows one run.")
-    # A notebook asks for its run in these words.
-    families = re.findall(r'chapter\.run\("(\w+)"\)', source.read_text(encoding="utf-8"))
+    # A notebook asks for its run in one of these two ways.
+    code = source.read_text(encoding="utf-8")
+    families = re.findall(
+        r'\narch = "(\w+)"' if "chapter.run(arch)" in code else r'chapter\.run\("(\w+)"\)', code
+    )
     points = [{"d": d, "seed": seed, **shared} for d, seed in dict.fromkeys(product(widths, seeds))]
     needs = [(Chapter(**point), arch) for point in points for arch in families]
     missing = []

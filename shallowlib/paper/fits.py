@@ -11,7 +11,7 @@ from ..filters.fields import as_array
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """y = prefactor * x ** exponent. Call it to predict y.
+    """``y = prefactor * x ** exponent``. Call it to predict y.
 
     Attributes:
         exponent: The slope on log-log axes.
@@ -28,7 +28,7 @@ class PowerLaw:
 
 
 def fit_power_law(x: Any, y: Any) -> PowerLaw:
-    """Fit y = prefactor * x ** exponent by least squares on the logarithms.
+    """Fit ``y = prefactor * x ** exponent`` by least squares on the logarithms.
 
     Args:
         x: (N,) positive numbers, at least two of them different.
@@ -52,7 +52,7 @@ def beats_exponential(x: Any, y: Any) -> bool:
 
 @dataclass(frozen=True)
 class FlooredLaw:
-    """y = floor + prefactor * x ** exponent, fitted with weights."""
+    """``y = floor + prefactor * x ** exponent``, fitted with weights."""
 
     floor: float
     prefactor: float

@@ -56,7 +56,8 @@ def test_with_no_width_the_users_widest_is_taken_at_its_lowest_seed(forge):
 
 
 @pytest.mark.parametrize(
-    "change", [{"variant": "untrained"}, {"status": "failed"}, {"revision": 0}, {"dataset": "shapes"}]
+    "change",
+    [{"variant": "untrained"}, {"status": "failed", "error": None}, {"revision": 0}, {"dataset": "shapes"}],
 )
 def test_other_runs_are_neither_shown_nor_averaged(forge, change):
     chapter = Chapter(7, runs=forge(d=7, **change))
@@ -77,6 +78,15 @@ def test_a_published_run_is_labelled_and_stays_out_of_the_users_means(forge, sho
     assert "published with shallowlib" in shown[0] and "from our records" in shown[0]
     assert chapter.series("vgg5") == []
     assert chapter.fellows(run).runs == (run,)
+
+
+def test_a_chapter_about_cifar100_takes_no_other_data(forge, tiny_npz, monkeypatch):
+    runs = forge(d=7, dataset="shapes")
+    assert Chapter(runs=runs).find("lenet3").origin == "user"
+    assert Chapter(runs=runs).on_cifar100().find("lenet3").origin == "published"
+    monkeypatch.setenv("SHALLOWLIB_DATA", str(tiny_npz))
+    with pytest.raises(ValueError, match="about CIFAR-100, not .*npz"):
+        Chapter().on_cifar100()
 
 
 def test_a_missing_run_is_not_trained_unasked(tmp_path):

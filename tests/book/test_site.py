@@ -20,6 +20,7 @@ PAGES = [
     for pattern in ("notebooks/*.ipynb", "book/*.md")
     for path in sorted(project_root().glob(pattern))
 ]
+RAW_MARKUP = re.compile(r"``|~~~|\*\*\S.*\S\*\*|\]\(|\{cite", re.DOTALL)
 DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 360, "height": 740}
 
 
@@ -62,9 +63,10 @@ def test_a_page_is_small_whole_and_fits_a_phone(site, visit, name):
     files = [(site / name).parent / src for src, *_ in pictures if not src.startswith("data:")]
     assert sum(file.stat().st_size for file in [site / f"{name}.html", *files]) < 4_000_000
     expect(page.locator("article figure:not(:has(figcaption))")).to_have_count(0)
-    expect(page.locator("article p", has_text=re.compile(r"``|~~~|\*\*|\]\(|\{cite"))).to_have_count(
-        0
-    )  # raw markup
+    prose = page.locator("article p").evaluate_all(
+        "all => all.map(p => [...p.childNodes].filter(n => n.nodeName != 'CODE').map(n => n.textContent).join(''))"
+    )
+    assert not [text for text in prose if RAW_MARKUP.search(text)]
 
     expect(page.locator("article .math:not(:has(mjx-container))")).to_have_count(0, timeout=30_000)
     expect(page.locator("mjx-merror")).to_have_count(0)
