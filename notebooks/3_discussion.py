@@ -112,7 +112,8 @@ show.figure(
     families.costs(chapter.families),
     "fig-costs",
     f"""**Error against cost.** Parameters and multiply-adds are those of the network as measured, so VGG-16 is cut at
-    layer 10. Time is for training the whole network ({show.plain(machine)}); the paper gives none.""",
+    layer 10. Time is for training the whole network, at the fastest seed, and only for runs on one kind of
+    machine ({show.plain(machine)}); the paper gives none.""",
     alt="Three log-log plots of test error against parameters, multiply-adds and seconds per epoch, for three families.",
 )
 # The widest LeNet-3, and from each deeper family the thinnest network that is at least as good.

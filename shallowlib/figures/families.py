@@ -33,7 +33,7 @@ def operations(arch: str, d: int) -> int:
 
 
 def clock(families: Families) -> tuple[str, Callable[[Run], float | None]]:
-    """The hardware that trained most of the runs, and how to read an epoch's seconds on it from a run."""
+    """The hardware that trained the most kinds of network, and how to read an epoch's seconds on it from a run."""
 
     def times(run: Run) -> dict[str, float]:
         found = {}
@@ -51,15 +51,16 @@ def clock(families: Families) -> tuple[str, Callable[[Run], float | None]]:
         return found
 
     runs = [run for family in families.values() for series in family for run in series.runs]
-    machines = Counter(machine for run in runs for machine in times(run))
+    timed = {(machine, run.summary["arch"], run.summary["d"]) for run in runs for machine in times(run)}
+    machines = Counter(machine for machine, *_ in timed)
     machine = max(sorted(machines), key=machines.__getitem__, default="no machine")
     return machine, lambda run: times(run).get(machine)
 
 
 def epoch_seconds(series: Series, seconds: Callable[[Run], float | None]) -> np.ndarray:
-    """(widths,): the median over the seeds that ran on the clock's machine; NaN where none did."""
+    """(widths,): the fastest of the seeds that ran on the clock's machine; NaN where none did."""
     groups = [series.at(d).values(seconds) for d in series.widths]
-    return np.array([np.nanmedian(group) if np.isfinite(group).any() else np.nan for group in groups])
+    return np.array([np.nanmin(group) if np.isfinite(group).any() else np.nan for group in groups])
 
 
 @styled

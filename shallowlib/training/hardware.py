@@ -80,4 +80,11 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 @cache
 def _cpu_name() -> str:
-    return cpuinfo.get_cpu_info().get("brand_raw") or platform.machine()
+    info = cpuinfo.get_cpu_info()
+    name = info.get("brand_raw") or platform.machine()
+    # Clouds give one brand name to generations of chips that differ in speed.
+    return (
+        f"{name} family {info['family']} model {info['model']}"
+        if {"family", "model"} <= info.keys()
+        else name
+    )

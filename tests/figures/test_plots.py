@@ -112,3 +112,17 @@ def test_report_figures_take_any_few_runs(shapes_run, tmp_path):
     assert sorted(paths) == sorted(tmp_path.iterdir())
     assert sorted(path.read_bytes()[:4] for path in paths) == [b"%PDF"] * 3 + [b"\x89PNG"] * 3
     assert save_report_figures([], tmp_path) == []
+
+
+def test_many_seeds_of_one_network_do_not_decide_the_clock(shapes_run):
+    def timed(name, seconds, **changes):
+        run = altered(shapes_run, **changes)
+        run.record["provenance"]["sittings"][0] |= {"name": name, "epoch_cpu_seconds": seconds}
+        return run
+
+    runs = [timed("A", 1, d=3, seed=seed) for seed in range(5)]
+    runs += [timed("B", seconds, d=d, seed=seconds) for d, seconds in [(6, 2), (6, 3), (6, 9), (12, 4)]]
+    (series,) = all_series(runs)
+    machine, seconds = families.clock({"lenet3": [series]})
+    assert machine.startswith("B, ")
+    np.testing.assert_array_equal(families.epoch_seconds(series, seconds), [np.nan, 2, 4])
