@@ -10,7 +10,7 @@ book: $(READY)  ## execute every notebook and write the book to _build/html
 	"$(BIN)/python" -m shallowlib book --out _build
 
 test: $(READY)  ## the tests, and nbval on every notebook
-	"$(BIN)/python" -m pytest
+	OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest -n auto --maxprocesses 4
 	"$(BIN)/python" -m pytest --nbval notebooks
 
 notebooks: $(READY)  ## refresh the stored .ipynb files from their sources; ONLY=lenet3 for some
