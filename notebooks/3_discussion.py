@@ -155,6 +155,7 @@ rows = [
         families.epoch_seconds(series, seconds),
         strict=True,
     )
+    if pd.notna(time)
 ]
 if rows:
     show.table(

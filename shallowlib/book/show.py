@@ -102,7 +102,8 @@ def _cell(value: Any, spec: str | None) -> str:
     if isinstance(value, Real) and not isinstance(value, bool):
         large = isinstance(value, Integral) or abs(float(value)) >= 100
         return format(value, spec or (",.0f" if large else ".3g")).replace("-", "−")
-    return plain(value)
+    # A narrow column may break a line, but not inside "0.5 ± 0.1" or "d = 6".
+    return re.sub(r" ([±=]) ", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", plain(value))
 
 
 def _show(markdown: str, **about: str) -> None:

@@ -49,7 +49,7 @@ def table(chapter: Chapter, *patterns: str, full: bool = False) -> None:
         rows.append({"verdict": badge(claim.verdict), "claim": show.Markdown("<br>".join(cell))})
     link = f"[The scoreboard](scoreboard.ipynb) has the rules. They judge means at threshold {THRESHOLD}."
     if any("±" in claim.ours for claim in claims):
-        link += " Here a ± stands for the spread between seeds alone."
+        link += " Here a ± stands for the spread between seeds alone (the paper's, at a width with one seed)."
     show.table(pd.DataFrame(rows), caption="" if full else link)
 
 

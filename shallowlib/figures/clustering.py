@@ -14,7 +14,7 @@ from ..filters.statistics import THRESHOLDS
 from ..paper.evidence import Series
 from .matrices import FIELD_COLOURS, KINDS, add_key, draw_kinds, permuted
 from .scaling import AXIS_LABELS, WIDTH_LABEL, draw_law, draw_points, legend_below, quantity
-from .style import BLUE, GREY, INK, RED, log_axes, panels, styled
+from .style import BLUE, GREY, INK, RED, log_axes, panels, shared_legend, styled
 
 
 @styled
@@ -86,9 +86,7 @@ def thresholds(families: Sequence[Series]) -> Figure:
     for axes, series in zip(row[0], families, strict=True):
         log_axes(axes, series.widths)
     row[0, 0].set_ylabel(AXIS_LABELS["noise"])
-    figure.legend(
-        *row[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=6, title="threshold"
-    )
+    shared_legend(figure, row[0, 0], title="threshold")
     return figure
 
 

@@ -10,7 +10,7 @@ from ..filters.statistics import THRESHOLDS
 from ..paper.evidence import Series
 from ..runs.record import Run
 from .scaling import AXIS_LABELS, draw_points, name
-from .style import GREEN, RED, panels, plain, styled
+from .style import GREEN, RED, panels, plain, shared_legend, styled
 
 
 def stored_threshold(threshold: float) -> float:
@@ -59,9 +59,7 @@ def by_layer(series: Series, threshold: float) -> Figure:
         axes.set(xlabel="layer", ylabel=AXIS_LABELS[key], xticks=layers)
         axes.set_ylim(bottom=None if key == "error" else 0)
         axes.grid(True)
-    figure.legend(
-        *row[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, title=name(series)
-    )
+    shared_legend(figure, row[0], title=name(series))
     return figure
 
 

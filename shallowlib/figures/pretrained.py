@@ -12,7 +12,7 @@ from ..analysis.result import Analysis, load_analysis
 from ..filters.clusters import THRESHOLD, find_clusters
 from ..paper.evidence import Series
 from .scaling import AXIS_LABELS
-from .style import FAMILY_COLOURS, PURPLE, panels, styled
+from .style import FAMILY_COLOURS, PURPLE, panels, shared_legend, styled
 
 RESNET_FOLDER = project_root() / "results" / "resnet18"
 # The convolutions that an image has passed by the end of each stage, shortcuts apart.
@@ -62,5 +62,5 @@ def by_depth(resnet: pd.DataFrame, vgg: Series) -> Figure:
         axes.set(title=AXIS_LABELS[key], xlabel="convolutions passed", xticks=[1, *DEPTHS.values()])
         axes.set_ylim(0, 1 if key == "error" else None)
         axes.grid(True)
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=min(len(lines), 5))
+    shared_legend(figure, row[0])
     return figure

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..architectures import TITLES
@@ -12,7 +11,21 @@ from ..paper.evidence import Quantity, Series
 from ..questions.floors import Contest
 from ..runs.record import Run
 from .scaling import AXIS_LABELS, WIDTH_LABEL, draw_points, marks
-from .style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, RED, SKY, log_axes, panels, plain, styled
+from .style import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    SKY,
+    log_axes,
+    panels,
+    plain,
+    shared_legend,
+    styled,
+)
 
 
 @styled
@@ -58,7 +71,7 @@ def by_width(
         axes.set(title=title, xlabel=WIDTH_LABEL)
         if any((one.mean(quantity) > 0).any() for one in series.values()):
             log_axes(axes, widths if len(widths) <= 6 else None)
-    _legend(figure, grid.flat[0])
+    shared_legend(figure, grid.flat[0])
     return figure
 
 
@@ -106,10 +119,5 @@ def pruning(studies: Sequence[Mapping[str, Any]]) -> Figure:
     labels = [f"{study['name']}\n{study['pruned']['clusters']['kept']:.0%} kept" for study in studies]
     row[0].set_yticks(range(len(studies)), labels)
     row[0].invert_yaxis()
-    _legend(figure, row[0])
+    shared_legend(figure, row[0])
     return figure
-
-
-def _legend(figure: Figure, axes: Axes) -> None:
-    handles, labels = axes.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=min(5, max(1, len(labels))))

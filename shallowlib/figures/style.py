@@ -76,6 +76,16 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def shared_legend(figure: Figure, axes: Axes, **options: Any) -> None:
+    """The legend of ``axes`` under the whole figure, in as many columns as fit."""
+    handles, labels = axes.get_legend_handles_labels()
+    for columns in range(len(labels), 0, -1):
+        legend = figure.legend(handles, labels, loc="outside lower center", ncols=columns, **options)
+        if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            return
+        legend.remove()
+
+
 def log_axes(axes: Axes, xticks: Any = None) -> None:
     """Log-log axes that are labelled with ordinary numbers. Call it after plotting."""
     axes.set(xscale="log", yscale="log")

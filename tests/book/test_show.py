@@ -33,3 +33,8 @@ def test_a_table_formats_numbers_and_escapes_text(shown):
         "| a&#124;b | 1,234 | 0.12 |",
         "| – | −5 | – |",
     ]
+
+
+def test_a_cell_keeps_a_value_with_its_uncertainty(shown):
+    show.table(pd.DataFrame({"exponent": ["at d = 6, 0.5 ± 0.1"]}))
+    assert shown[0].endswith("| at d\xa0=\xa06, 0.5\xa0±\xa00.1 |")

@@ -23,6 +23,19 @@ def test_pale_colours_do_not_tint_a_figures_ground():
     assert Image.open(io.BytesIO(style.png(figure))).convert("RGB").getpixel((0, 0)) == (255, 255, 255)
 
 
+@pytest.mark.parametrize("lines", [1, 5, 12])
+def test_a_shared_legend_stays_inside_its_figure(lines):
+    figure, axes = style.panels()
+    for index in range(lines):
+        axes.plot([0, index], label=f"CIFAR-100, {index} classes")
+    style.shared_legend(figure, axes)
+    figure.draw_without_rendering()
+    (legend,) = figure.legends
+    box = legend.get_window_extent()
+    assert len(legend.get_texts()) == lines and 0 <= box.x0 < box.x1 <= figure.bbox.width
+    assert len({text.get_window_extent().y0 for text in legend.get_texts()}) <= (lines + 1) // 2
+
+
 def altered(run, **summary):
     record = copy.deepcopy(run.record)
     record["summary"] |= summary
