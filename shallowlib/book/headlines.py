@@ -6,9 +6,11 @@ from ..architectures import TITLES
 from ..paper.evidence import FIT_WIDTHS, Series, paper_values
 from ..paper.fits import fit_floored_law
 from ..paper.published import RESULTS
+from ..paper.verdicts import NOT_REPRODUCED, Claim
 from . import show
 from .chapter import Chapter
 from .readings import between, count, covering, number, trend
+from .verdicts import with_minus
 
 
 def findings(chapter: Chapter) -> list[str]:
@@ -22,6 +24,7 @@ def findings(chapter: Chapter) -> list[str]:
     deep = [family[0] for arch, family in chapter.families.items() if family and arch != "lenet3"]
     lines = [_values(series) for series in every if series.schedule == "paper"]
     lines += [_falls(curves, "error"), _falls(curves, "noise")] if curves else []
+    lines += [_failed(claim) for claim in chapter.claims if claim.verdict == NOT_REPRODUCED]
     return [*filter(None, lines), _floor(), *([_negatives(deep)] if deep else [])]
 
 
@@ -71,6 +74,11 @@ def _falls(curves: list[Series], key: str) -> str:
         for s in curves
     ]
     return f"**{subject} {verb} {quality}.** The {key} {show.listed(details)}."
+
+
+def _failed(claim: Claim) -> str:
+    ours, coverage = show.plain(with_minus(claim.ours)), show.plain(claim.coverage)
+    return f"**Not reproduced: “{show.plain(claim.claim)}”** Ours: {ours} ({coverage})."
 
 
 def _floor() -> str:

@@ -43,7 +43,7 @@ def table(chapter: Chapter, *patterns: str, full: bool = False) -> None:
         )
         cell = [
             f"**{show.plain(claim.claim)}**",
-            *(f"{name}: {show.plain(_with_minus(text))}" for name, text in lines.items()),
+            *(f"{name}: {show.plain(with_minus(text))}" for name, text in lines.items()),
             *(f"<small>{name}: {show.plain(text)}</small>" for name, text in small.items()),
         ]
         rows.append({"verdict": badge(claim.verdict), "claim": show.Markdown("<br>".join(cell))})
@@ -53,5 +53,5 @@ def table(chapter: Chapter, *patterns: str, full: bool = False) -> None:
     show.table(pd.DataFrame(rows), caption="" if full else link)
 
 
-def _with_minus(text: str) -> str:
+def with_minus(text: str) -> str:
     return re.sub(r"(?<!\w)-(?=\d)", "−", text)

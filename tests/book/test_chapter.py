@@ -132,7 +132,10 @@ def test_doctored_records_change_the_headline_and_the_verdict(forge, shown, slip
         row = RESULTS["lenet3"][d]
         runs = forge(d=d, schedule="paper", error=row.error + slip, noise=row.noise)
     chapter = Chapter(runs=runs)
-    assert says in headlines.findings(chapter)[0]
+    findings = headlines.findings(chapter)
+    assert says in findings[0]
+    named = any("Not reproduced: “LeNet-3 has the error of Table 4.”" in line for line in findings)
+    assert named == (verdict == "not reproduced")
     verdicts.table(chapter, "error-values-lenet3")
     assert f">{verdict}<" in shown[0]
 
