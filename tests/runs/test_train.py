@@ -104,10 +104,10 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(train, monkeypatch):
         assert numbers(train(folder=str(failing))) == expected
 
 
-def start(tiny_npz, runs):
+def start(tiny_npz, runs, **popen):
     options = ["--d", "2", "--epochs", "120", "--threads", "1", "--json", "--data", tiny_npz, "--runs", runs]
     command = [sys.executable, "-m", "shallowlib", "train", "lenet3", *options]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen)
 
 
 def wait_for_checkpoint(process, runs):
@@ -119,7 +119,10 @@ def wait_for_checkpoint(process, runs):
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 def test_a_killed_command_resumes_to_the_same_numbers(name, train, tiny_npz, tmp_path):
-    process = start(tiny_npz, tmp_path / "killed")
+    # If the tests are a shell's background job, their children inherit an ignored SIGINT.
+    process = start(
+        tiny_npz, tmp_path / "killed", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
     wait_for_checkpoint(process, tmp_path / "killed")
     process.send_signal(getattr(signal, name))
     _, errors = process.communicate()
