@@ -136,9 +136,7 @@ show.text(f"""
     The law with a floor comes closer in {sum(one.floor_forecasts_better for one in theirs + ours)} of
     {len(rows)} cases. The plain law promises too low an error in {hopeful} of {len(rows)}.
 """)
-if fragile := [
-    one.name for one in theirs + ours if one.needs_floor and math.isclose(*one.forecasts, abs_tol=1e-4)
-]:
+if fragile := [one.name for one in theirs + ours if one.needs_floor and one.forecasts_tie]:
     show.text(f"""
         Where the two guesses are equal ({"; ".join(fragile)}), the best floor without the widest network is zero. There
         the evidence for a floor rests on that one point.

@@ -40,9 +40,14 @@ class Contest:
         return self.floored.floor_interval[0] > 0
 
     @property
+    def forecasts_tie(self) -> bool:
+        """With a floor of zero the two laws are one, and differ only by the optimiser's rounding."""
+        return abs(self.forecasts[0] - self.forecasts[1]) < 1e-4
+
+    @property
     def floor_forecasts_better(self) -> bool:
         power, floored = (abs(forecast - self.errors[-1]) for forecast in self.forecasts)
-        return bool(floored < power)
+        return bool(floored < power) and not self.forecasts_tie
 
 
 def contest(arch: str, source: str, widths: np.ndarray, errors: np.ndarray, sigma: np.ndarray) -> Contest:

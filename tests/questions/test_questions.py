@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -73,3 +75,10 @@ def test_the_stored_experiments_are_of_the_published_runs():
     for study in studies:
         run = sl.load_run(study["arch"], study["d"])
         assert (study["id"], study["error"]) == (run.summary["id"], pytest.approx(run.error, abs=1e-3))
+
+
+@pytest.mark.parametrize("gain, better", [(1e-9, False), (-1e-9, False), (0.01, True)])
+def test_a_tie_between_the_forecasts_is_no_win_for_the_floor(gain, better):
+    lenet = floors.paper_contests()[0]
+    low = lenet.errors[-1] - 0.03
+    assert dataclasses.replace(lenet, forecasts=(low, low + gain)).floor_forecasts_better == better
