@@ -41,18 +41,19 @@ class Hardware:
     def tuned(self) -> Iterator[None]:
         """Set PyTorch's global switches for fast, repeatable training, and put them back afterwards."""
         threads, cudnn = torch.get_num_threads(), torch.backends.cudnn
-        before = cudnn.benchmark, cudnn.deterministic
+        before = cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision
         flushed = float(torch.tensor(1e-40) * 1) == 0
         torch.set_num_threads(self.threads or threads)
         torch.set_flush_denormal(True)  # the weights of dead filters decay into the slow denormal range
         cudnn.benchmark, cudnn.deterministic = False, True
+        cudnn.conv.fp32_precision = "ieee"  # by default a card rounds float32 to 10 bits, and a CPU does not
         try:
             with torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext():
                 yield
         finally:
             torch.set_num_threads(threads)
             torch.set_flush_denormal(flushed)
-            cudnn.benchmark, cudnn.deterministic = before
+            cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision = before
 
 
 def choose_hardware(device: str = "auto", precision: str = "auto", threads: int | None = None) -> Hardware:

@@ -1,5 +1,6 @@
 """These run wherever there is a card."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -7,6 +8,7 @@ import shallowlib as sl
 from shallowlib.data.augment import draw_epoch
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.train import train_spec
+from shallowlib.runs.verify import check_arrays, check_weights
 from shallowlib.training.hardware import choose_hardware
 from shallowlib.training.loop import Paused, Trainer, Watcher
 from shallowlib.training.recipes import make_recipe
@@ -60,3 +62,20 @@ def test_a_resumed_run_ends_like_an_uninterrupted_one(tiny, tmp_path):
     resumed, whole = (sl.train("vgg5", 8, runs=tmp_path / name, **options) for name in "ab")
     assert resumed.record["curves"] == whole.record["curves"]
     assert resumed.summary == whole.summary
+
+
+@pytest.mark.parametrize("arch", ["lenet3", "vgg5"])
+def test_a_record_from_the_card_verifies_on_the_cpu(arch, tmp_path):
+    run = sl.train(arch, 8, epochs=3, data="shapes", device="cuda", runs=tmp_path)
+    assert run.record["provenance"]["sittings"][0]["device"] == "cuda"
+    assert check_arrays(run) == check_weights(run, sl.load_dataset("shapes")) == []
+
+
+@pytest.mark.parametrize("readout", [None, "own"])
+def test_analyze_finds_on_the_card_what_it_finds_on_the_cpu(readout, shapes_run):
+    on_cpu, on_card = (
+        sl.analyze(shapes_run.model().to(device), "layer2", "shapes", readout=readout, epochs=2)
+        for device in ("cpu", "cuda")
+    )
+    assert on_card.error == pytest.approx(on_cpu.error, abs=0.002)
+    np.testing.assert_allclose(on_card.fields, on_cpu.fields, atol=0.01)

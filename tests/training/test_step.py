@@ -88,6 +88,8 @@ def test_global_switches_are_put_back():
     threads = torch.get_num_threads()
     with choose_hardware("cpu", threads=threads + 1).tuned():
         assert torch.get_num_threads() == threads + 1
+        assert torch.backends.cudnn.conv.fp32_precision == "ieee"
+    assert torch.backends.cudnn.allow_tf32
     assert torch.get_num_threads() == threads
     assert torch.tensor(1e-40) * 1 > 0
 
