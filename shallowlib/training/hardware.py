@@ -40,7 +40,8 @@ class Hardware:
     @contextmanager
     def tuned(self) -> Iterator[None]:
         """Set PyTorch's global switches for fast, repeatable training, and put them back afterwards."""
-        threads, cudnn = torch.get_num_threads(), torch.backends.cudnn
+        threads = torch.get_num_threads()
+        cudnn: Any = torch.backends.cudnn  # its type stubs lack `conv`
         before = cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision
         flushed = float(torch.tensor(1e-40) * 1) == 0
         torch.set_num_threads(self.threads or threads)
