@@ -33,7 +33,10 @@ def operations(arch: str, d: int) -> int:
 
 
 def clock(families: Families) -> tuple[str, Callable[[Run], float | None]]:
-    """The hardware that trained the most kinds of network, and how to read an epoch's seconds on it from a run."""
+    """The hardware that trained the most kinds of network, and how to read an epoch's seconds on it from a run.
+
+    A CPU if there is one, since the time of a run on a GPU depends on the runs that shared the card.
+    """
 
     def times(run: Run) -> dict[str, float]:
         found = {}
@@ -53,7 +56,8 @@ def clock(families: Families) -> tuple[str, Callable[[Run], float | None]]:
     runs = [run for family in families.values() for series in family for run in series.runs]
     timed = {(machine, run.summary["arch"], run.summary["d"]) for run in runs for machine in times(run)}
     machines = Counter(machine for machine, *_ in timed)
-    machine = max(sorted(machines), key=machines.__getitem__, default="no machine")
+    cpus = [machine for machine in machines if "CPU time" in machine]
+    machine = max(sorted(cpus or machines), key=machines.__getitem__, default="no machine")
     return machine, lambda run: times(run).get(machine)
 
 

@@ -139,3 +139,11 @@ def test_many_seeds_of_one_network_do_not_decide_the_clock(shapes_run):
     machine, seconds = families.clock({"lenet3": [series]})
     assert machine.startswith("B, ")
     np.testing.assert_array_equal(families.epoch_seconds(series, seconds), [np.nan, 2, 4])
+
+
+def test_a_card_keeps_the_time_only_where_no_cpu_does(shapes_run):
+    runs = [altered(shapes_run, d=d) for d in (3, 6, 12)]
+    for run, device in zip(runs, ["cpu", "cuda", "cuda"], strict=True):
+        run.record["provenance"]["sittings"][0] |= {"name": device, "device": device}
+    assert families.clock({"lenet3": all_series(runs)})[0].startswith("cpu, ")
+    assert families.clock({"lenet3": all_series(runs[1:])})[0].endswith("wall time")
