@@ -33,7 +33,6 @@ from shallowlib.data.dataset import Split, make_dataset
 from shallowlib.paper.evidence import series
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.store import read_runs
-from shallowlib.runs.sweep import RUNS_PER_GPU
 from shallowlib.runs.train import train_spec
 from shallowlib.training.hardware import Hardware, choose_hardware
 from shallowlib.training.loop import Trainer, Watcher
@@ -230,24 +229,15 @@ def gpu() -> str:
         }
         workers = min(plain, key=plain.get)
         with hardware.tuned():
-            ours, shared = (step_on_streams(arch, d, split, hardware, n) for n in (1, RUNS_PER_GPU))
-        speeds = [f"{100 / seconds:,.0f} ({plain[workers] / seconds:.1f}×)" for seconds in (ours, shared)]
-        rows.append([f"{TITLES[arch]} d = {d}", f"{100 / plain[workers]:,.0f} ({workers} workers)", *speeds])
-    header = f"images per second | baseline, at its best | ours, one run | ours, {RUNS_PER_GPU} runs together"
-    return table(header, rows, machine(hardware))
-
-
-def step_on_streams(arch: str, d: int, split: Split, hardware: Hardware, runs: int) -> float:
-    """The card's seconds per step, while ``runs`` runs share it as they do in a sweep."""
-    steps = {torch.cuda.Stream(): our_step(arch, d, split, hardware) for _ in range(runs)}
-    torch.cuda.synchronize()
-
-    def step_each() -> None:
-        for stream, step in steps.items():
-            with torch.cuda.stream(stream):
-                step()
-
-    return side_by_side([step_each], 3, 100)[0] / runs
+            (ours,) = side_by_side([our_step(arch, d, split, hardware)], 5, 200)
+        rows.append(
+            [
+                f"{TITLES[arch]} d = {d}",
+                f"{100 / plain[workers]:,.0f} ({workers} workers)",
+                f"{100 / ours:,.0f} ({plain[workers] / ours:.1f}×)",
+            ]
+        )
+    return table("images per second | baseline | ours", rows, machine(hardware))
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ def build_model(
     num_classes = check.whole("num_classes", num_classes, 2, MAX_CLASSES)
     weights = sum(block.weights for block in layers) + layers[-1].outputs * num_classes
     check.fits_in_memory(f"{TITLES[arch]} at d = {d:,}", 4 * weights, "choose a smaller d")
-    modules = [build_layer(block) for block in layers]
+    modules = [_layer(block) for block in layers]
     if arch != "vgg16" or slim_head:
         return assemble(modules, nn.Linear(layers[-1].outputs, num_classes, bias=output_bias))
     hidden = [nn.Linear(*sizes) for sizes in pairwise([layers[-1].outputs, HIDDEN_UNITS, HIDDEN_UNITS])]
@@ -44,7 +44,7 @@ def build_model(
 def build_cut(arch: str, d: int, layer: int, num_classes: int, output_bias: bool) -> nn.Sequential:
     """Build an untrained network that ends at ``layer`` in a read-out, to load a run's weights into."""
     layers = blocks(arch, d)[:layer]
-    return assemble(map(build_layer, layers), nn.Linear(layers[-1].outputs, num_classes, bias=output_bias))
+    return assemble(map(_layer, layers), nn.Linear(layers[-1].outputs, num_classes, bias=output_bias))
 
 
 def assemble(layers: Iterable[nn.Module], readout: nn.Module) -> nn.Sequential:
@@ -52,7 +52,7 @@ def assemble(layers: Iterable[nn.Module], readout: nn.Module) -> nn.Sequential:
     return nn.Sequential(OrderedDict(**named, flatten=nn.Flatten(), readout=readout))
 
 
-def build_layer(block: Block) -> nn.Sequential:
+def _layer(block: Block) -> nn.Sequential:
     parts: OrderedDict[str, nn.Module] = OrderedDict()
     parts["conv"] = nn.Conv2d(block.inputs, block.filters, block.kernel, padding=block.padding)
     if block.batch_norm:

@@ -18,7 +18,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("plan", metavar="PLAN", help="a TOML file, or a plan that ships: paper, evening")
     add_training_options(parser)
     add = parser.add_argument
-    add("--jobs", type=int, metavar="N", help="runs at a time (default: one per core, or eight per GPU)")
+    add("--jobs", type=int, metavar="N", help="runs at a time (default: one per core, or four per GPU)")
     add("--max-minutes", type=float, metavar="M", help="then stop at the next checkpoints")
     add("--dry-run", action="store_true", help="list the runs with the time that each takes here")
     add("--skip-published", action="store_true", help="leave out the runs that are published")
@@ -51,9 +51,8 @@ def _sweep(args: Namespace) -> int:
     from ..runs import slurm
     from ..runs.jobs import prepare
     from ..runs.store import RunFailed, read_record, user_folder
-    from ..runs.sweep import choose_slots, sweep
+    from ..runs.sweep import Outcome, choose_slots, sweep
     from ..runs.train import check_memory
-    from ..runs.workers import Outcome
 
     options = slurm.check_options(args.slurm_option) if args.slurm and not args.dry_run else {}
     root = user_folder(args.runs)

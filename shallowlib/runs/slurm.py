@@ -14,7 +14,7 @@ from .jobs import Job
 from .progress import RunBar
 from .record import read_record
 from .store import RunFailed
-from .workers import Outcome
+from .sweep import Outcome
 
 DEFAULT_MINUTES = 240
 WARNING_SECONDS = 30  # before the time limit, Slurm signals a task and submitit requeues it

@@ -1,11 +1,15 @@
-"""Train many runs on one machine: a bounded number at a time, in plan order."""
+"""Train many runs on one machine: a process per run, a bounded number at a time, in plan order."""
 
+import multiprocessing
 import os
+import signal
 import sys
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 import psutil
@@ -14,18 +18,23 @@ from tqdm import tqdm
 
 from .. import _checks as check
 from ..training.hardware import choose_hardware
+from ..training.loop import Paused, Watcher
 from .jobs import Job
 from .progress import RunBar
 from .train import memory_needed
-from .workers import Outcome, Worker, workers
 
-RUNS_PER_GPU = 8
-STREAMS = 32  # all that PyTorch has on a card
+RUNS_PER_GPU = 4
 PROCESS_BYTES = 1_200_000_000  # PyTorch and a data set the size of CIFAR-100
 
 
+@dataclass(frozen=True)
+class Outcome:
+    state: str  # finished, paused or failed
+    detail: str = ""
+
+
 def choose_slots(jobs: list[Job], device: str, count: int | None, threads: int) -> list[str]:
-    """A device for each run at a time: one per core, or a few per card, as far as memory allows."""
+    """A device for each process: one per core, or a few per card, as far as memory allows."""
     chosen = choose_hardware(device, threads=threads)
     devices = [str(chosen.device)]
     if devices == ["cuda"]:
@@ -39,8 +48,7 @@ def choose_slots(jobs: list[Job], device: str, count: int | None, threads: int) 
             count = min(count, len(devices) * (on_card // (largest + PROCESS_BYTES)))
             largest = 0
         count = max(1, min(count, psutil.virtual_memory().available // (largest + PROCESS_BYTES)))
-    most = STREAMS * len(devices) if chosen.device.type == "cuda" else 4096
-    return [devices[slot % len(devices)] for slot in range(check.whole("--jobs", count, 1, most))]
+    return [devices[slot % len(devices)] for slot in range(check.whole("--jobs", count, 1, 4096))]
 
 
 def sweep(
@@ -48,54 +56,77 @@ def sweep(
 ) -> dict[Job, Outcome]:
     """Train ``jobs``. After ``max_minutes`` none starts, and those under way stop at the end of an epoch."""
     deadline = time.time() + 60 * max_minutes if max_minutes else float("inf")
-    waiting, outcomes = deque(jobs), dict.fromkeys(jobs, Outcome("paused"))
+    context = multiprocessing.get_context("spawn")  # a fork would inherit PyTorch's threads and CUDA state
+    waiting, free = deque(jobs), list(range(len(slots)))
     running: dict[Any, _Running] = {}
-    with workers(slots, threads) as crew:
-        free = list(range(len(crew)))
-        try:
-            while True:
-                while waiting and free and time.time() < deadline:
-                    job, slot = waiting.popleft(), free.pop(0)
-                    ours = crew[slot].start(job, deadline)
-                    running[ours] = _Running(job, slot, crew[slot], RunBar(job.spec, position=slot))
-                if not running:
-                    return outcomes
-                for pipe in wait(list(running)):
-                    if outcome := running[pipe].listen(pipe):
-                        done = running.pop(pipe)
-                        done.worker.join()
-                        done.bar.close()
-                        free.append(done.slot)
-                        outcomes[done.job] = outcome
-                        count = f"[{len(jobs) - len(waiting) - len(running)}/{len(jobs)}]"
-                        line = f"{count} {done.job.folder.name} {outcome.state}: {outcome.detail}"
-                        tqdm.write(line, sys.stderr)
-        finally:
-            for left in running.values():  # on Ctrl-C; their checkpoints stay whole
-                left.worker.stop()
-            for left in running.values():
-                left.worker.join()
-                left.bar.close()
+    outcomes = dict.fromkeys(jobs, Outcome("paused"))
+    try:
+        while True:
+            while waiting and free and time.time() < deadline:
+                job, slot = waiting.popleft(), free.pop(0)
+                ours, theirs = context.Pipe(duplex=False)
+                process = context.Process(target=_work, args=(job, slots[slot], threads, deadline, theirs))
+                process.start()
+                theirs.close()
+                running[ours] = _Running(job, slot, process, RunBar(job.spec, position=slot))
+            if not running:
+                return outcomes
+            for pipe in wait(list(running)):
+                if outcome := running[pipe].listen(pipe):
+                    done = running.pop(pipe)
+                    done.process.join()
+                    done.bar.close()
+                    free.append(done.slot)
+                    outcomes[done.job] = outcome
+                    count = f"[{len(jobs) - len(waiting) - len(running)}/{len(jobs)}]"
+                    tqdm.write(
+                        f"{count} {done.job.folder.name} {outcome.state}: {outcome.detail}", sys.stderr
+                    )
+    finally:
+        for left in running.values():  # on Ctrl-C; their checkpoints stay whole
+            left.process.kill()
+            left.process.join()
+            left.bar.close()
 
 
 @dataclass
 class _Running:
     job: Job
     slot: int
-    worker: Worker
+    process: BaseProcess
     bar: RunBar
 
     def listen(self, pipe: Any) -> Outcome | None:
         try:
             message = pipe.recv()
         except EOFError:
+            self.process.join()
             return Outcome(
-                "failed", f"{self.worker.epitaph()}; repeat the command, with fewer --jobs, to resume it."
+                "failed",
+                f"Its process ended with code {self.process.exitcode}, as when memory runs out; "
+                "repeat the command, with fewer --jobs, to resume it.",
             )
         if isinstance(message, Outcome):
             return message
         self.bar.report(*message)
         return None
+
+
+def _work(job: Job, device: str, threads: int, deadline: float, pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+
+    # If the parent is killed, the next report breaks the pipe and ends this process too.
+    watcher = Watcher(lambda *progress: pipe.send(progress), lambda: time.time() >= deadline)
+    try:
+        run = job.run(device, threads, watcher)
+        key = "validation_error" if job.spec.recipe.validation else "error"
+        outcome = Outcome("finished", f"{key.replace('_', ' ')} {run.summary[key]:.3f}")
+    except Paused:
+        outcome = Outcome("paused", "its checkpoint is saved")
+    except (ValueError, LookupError, OSError) as error:
+        outcome = Outcome("failed", str(error))
+    with suppress(BrokenPipeError):
+        pipe.send(outcome)
 
 
 def _cores() -> int:

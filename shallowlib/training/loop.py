@@ -2,7 +2,6 @@
 
 import math
 import statistics
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -27,7 +26,6 @@ from .step import Step, fastest
 CURVE_POINTS = 20
 STAGES = ("network", "probe")
 PROBE_COST = 0.3  # a probe's epoch against the network's, for the time left
-_SEEDED = threading.Lock()  # the runs on a card are threads, and PyTorch has one generator for them all
 
 
 class Diverged(ValueError):
@@ -51,7 +49,7 @@ class Trainer:
 
     def __init__(self, arch: str, d: int, classes: int, seed: int, recipe: Recipe, hardware: Hardware):
         self.seed, self.recipe, self.hardware = seed, recipe, hardware
-        with _SEEDED, torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.network = build_model(
                 arch, d, num_classes=classes, output_bias=recipe.output_bias, slim_head=recipe.slim_head

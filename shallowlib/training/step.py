@@ -1,6 +1,5 @@
 """One training step (augment, forward, backward, update), eager or as a CUDA graph."""
 
-import threading
 import warnings
 from collections.abc import Callable
 
@@ -63,14 +62,11 @@ class GraphedStep:
     """Replay a step as one CUDA graph: these networks are too small to hide their kernel launches."""
 
     WARM_UP = 3  # real steps that run eagerly first, so that cuDNN and cuBLAS allocate outside the graph
-    _CAPTURING = threading.Lock()  # a capture begins by waiting for the whole card, which would spoil another
 
     def __init__(self, step: Step):
         self.step = step
         self.draws = torch.zeros(BATCH_SIZE, 4, dtype=torch.int64, device=step.hardware.device)
-        # The default stream cannot be captured. A run that has its own keeps to it, since PyTorch's are few.
-        current = torch.cuda.current_stream()
-        self.stream = torch.cuda.Stream() if current == torch.cuda.default_stream() else current
+        self.stream = torch.cuda.Stream()
         self.graph: torch.cuda.CUDAGraph | None = None
         self.calls = 0
 
@@ -96,11 +92,7 @@ class GraphedStep:
         graph = torch.cuda.CUDAGraph()
         try:
             # The outer context restores the stream, which a failed capture leaves switched.
-            with (
-                self._CAPTURING,
-                torch.cuda.stream(self.stream),
-                torch.cuda.graph(graph, stream=self.stream, capture_error_mode="thread_local"),
-            ):
+            with torch.cuda.stream(self.stream), torch.cuda.graph(graph, stream=self.stream):
                 self.step(self.draws)
         except RuntimeError as error:
             warnings.warn(

@@ -7,7 +7,6 @@ import torch
 import shallowlib as sl
 from shallowlib.data.augment import draw_epoch
 from shallowlib.runs.spec import Spec
-from shallowlib.runs.store import read_runs
 from shallowlib.runs.train import train_spec
 from shallowlib.runs.verify import check_arrays, check_weights
 from shallowlib.training.hardware import choose_hardware
@@ -80,14 +79,3 @@ def test_analyze_finds_on_the_card_what_it_finds_on_the_cpu(readout, shapes_run)
     )
     assert on_card.error == pytest.approx(on_cpu.error, abs=0.002)
     np.testing.assert_allclose(on_card.fields, on_cpu.fields, atol=0.01)
-
-
-def test_runs_that_share_the_card_end_as_they_do_alone(cli, tmp_path, recwarn):
-    plan = tmp_path / "plan.toml"
-    plan.write_text('[[runs]]\narch = ["lenet3", "vgg5", "vgg16"]\nd = 8\nseed = [0, 1, 2]\nepochs = 3')
-    for jobs in (6, 1):
-        status, _, log = cli("sweep", plan, "--data=shapes", f"--jobs={jobs}", "--runs", tmp_path / str(jobs))
-        assert status == 0, log
-    together, alone = ({run.path.name: run.record["files"] for run in read_runs(tmp_path / n)} for n in "61")
-    assert len(alone) == 9 and together == alone
-    assert not [warning for warning in recwarn if "eagerly" in str(warning.message)]
