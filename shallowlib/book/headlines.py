@@ -25,7 +25,7 @@ def findings(chapter: Chapter) -> list[str]:
     lines = [_values(series) for series in every if series.schedule == "paper"]
     lines += [_falls(curves, "error"), _falls(curves, "noise")] if curves else []
     lines += [_failed(claim) for claim in chapter.claims if claim.verdict == NOT_REPRODUCED]
-    return [*filter(None, lines), _floor(), *([_negatives(deep)] if deep else [])]
+    return [*filter(None, lines), *([_negatives(deep)] if deep else []), _floor()]
 
 
 def basis(chapter: Chapter) -> str:
