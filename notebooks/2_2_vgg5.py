@@ -82,9 +82,12 @@ layer = run.statistics(threshold)
 green = np.count_nonzero(run.fields.min(axis=(1, 2)) <= -threshold)
 remark = "" if green == 0 else "So in this run they are not gone."
 if green and run.summary["schedule"] != "paper":
-    remark += (
-        f" It is a `{run.summary['schedule']}` run, however, and the paper's longer training may remove them."
-    )
+    remark += f" It is a `{run.summary['schedule']}` run, however, and the paper trains for longer."
+    for faithful in (series for series in chapter.series("vgg5") if series.schedule == "paper"):
+        means = faithful.mean(lambda other: other.statistics(threshold)["negatives"])
+        remark += (
+            f" With that training ({readings.covering(faithful)}), the mean {readings.trend(means, ',.1f')}."
+        )
 show.text(f"""
     Of the {len(run.fields)} filters, **{green} have negative elements**, and the mean is
     {number(layer["negatives"], ",.1f")} per filter, beside a noise of {number(layer["noise"])}. {remark}

@@ -138,8 +138,8 @@ show.text(f"""
 """)
 if fragile := [one.name for one in theirs + ours if one.needs_floor and one.forecasts_tie]:
     show.text(f"""
-        Where the two guesses are equal ({"; ".join(fragile)}), the best floor without the widest network is zero. There
-        the evidence for a floor rests on that one point.
+        Where the two guesses are equal, the best floor without the widest network is zero. So the evidence for a floor
+        rests on that one point ({"; ".join(fragile)}).
     """)
 
 # %% [markdown]
