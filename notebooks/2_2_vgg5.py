@@ -13,7 +13,7 @@ from shallowlib.book.chapter import Chapter
 from shallowlib.book.readings import number
 from shallowlib.figures import diagrams, matrices
 from shallowlib.figures.explorer import explorer
-from shallowlib.figures.scaling import scaling
+from shallowlib.figures.scaling import quantity, scaling
 
 # %% tags=["parameters", "hide-input"]
 d = None  # the width; None takes the widest run there is
@@ -84,7 +84,7 @@ remark = "" if green == 0 else "So in this run they are not gone."
 if green and run.summary["schedule"] != "paper":
     remark += f" It is a `{run.summary['schedule']}` run, however, and the paper trains for longer."
     for faithful in (series for series in chapter.series("vgg5") if series.schedule == "paper"):
-        means = faithful.mean(lambda other: other.statistics(threshold)["negatives"])
+        means = faithful.mean(quantity("negatives", threshold))
         remark += (
             f" With that training ({readings.covering(faithful)}), the mean {readings.trend(means, ',.1f')}."
         )

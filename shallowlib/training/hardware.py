@@ -40,21 +40,37 @@ class Hardware:
     @contextmanager
     def tuned(self) -> Iterator[None]:
         """Set PyTorch's global switches for fast, repeatable training, and put them back afterwards."""
-        threads = torch.get_num_threads()
-        cudnn: Any = torch.backends.cudnn  # its type stubs lack `conv`
-        before = cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision
+        threads, cudnn = torch.get_num_threads(), torch.backends.cudnn
+        before = cudnn.benchmark, cudnn.deterministic
         flushed = float(torch.tensor(1e-40) * 1) == 0
         torch.set_num_threads(self.threads or threads)
         torch.set_flush_denormal(True)  # the weights of dead filters decay into the slow denormal range
         cudnn.benchmark, cudnn.deterministic = False, True
-        cudnn.conv.fp32_precision = "ieee"  # by default a card rounds float32 to 10 bits, and a CPU does not
         try:
-            with torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext():
+            card = torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
+            with card, _exact_convolutions():
                 yield
         finally:
             torch.set_num_threads(threads)
             torch.set_flush_denormal(flushed)
-            cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision = before
+            cudnn.benchmark, cudnn.deterministic = before
+
+
+@contextmanager
+def _exact_convolutions() -> Iterator[None]:
+    """By default a card rounds float32 to 10 bits, and a CPU does not.
+
+    Reading ``allow_tf32`` raises once it disagrees with the newer switches, and a user's model may read it.
+    So we write it, which sets them all, and read only the newer ones.
+    """
+    cudnn: Any = torch.backends.cudnn  # its type stubs lack the newer switches
+    before = cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
+    cudnn.allow_tf32 = False
+    try:
+        yield
+    finally:
+        cudnn.allow_tf32 = before[0] == "tf32"
+        cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = before
 
 
 def choose_hardware(device: str = "auto", precision: str = "auto", threads: int | None = None) -> Hardware:

@@ -88,10 +88,24 @@ def test_global_switches_are_put_back():
     threads = torch.get_num_threads()
     with choose_hardware("cpu", threads=threads + 1).tuned():
         assert torch.get_num_threads() == threads + 1
-        assert torch.backends.cudnn.conv.fp32_precision == "ieee"
+        assert not torch.backends.cudnn.allow_tf32
     assert torch.backends.cudnn.allow_tf32
     assert torch.get_num_threads() == threads
     assert torch.tensor(1e-40) * 1 > 0
+
+
+def test_a_model_may_set_cudnn_flags_of_its_own():
+    with choose_hardware("cpu").tuned(), torch.backends.cudnn.flags(enabled=False):
+        assert not torch.backends.cudnn.enabled
+
+
+def test_the_users_precision_of_convolutions_is_put_back(monkeypatch):
+    cudnn = torch.backends.cudnn
+    monkeypatch.setattr(cudnn, "allow_tf32", True)
+    cudnn.conv.fp32_precision = "ieee"
+    with choose_hardware("cpu").tuned():
+        assert not cudnn.allow_tf32
+    assert (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision) == ("ieee", "tf32")
 
 
 def test_a_missing_device_is_named():
