@@ -11,6 +11,7 @@ import cpuinfo
 import torch
 
 from .. import _checks as check
+from .winograd import Winograd
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Hardware:
             return nullcontext()
         # Cached casts would outlive a CUDA graph's capture.
         return torch.autocast(self.device.type, self.dtype, cache_enabled=False)
+
+    def for_training(self) -> AbstractContextManager[Any]:
+        """The fastest arithmetic for a step. Measurements use ``autocast``, with PyTorch's convolutions."""
+        return Winograd() if (self.device.type, self.dtype) == ("cpu", torch.float32) else self.autocast()
 
     def free_memory(self) -> int | None:
         """Bytes free on a CUDA card; None where the device shares the host's memory."""

@@ -31,7 +31,7 @@ class Step:
     def __call__(self, draws: Tensor) -> None:
         """``draws`` is (B, 4), a slice of ``draw_epoch`` on the device."""
         labels = self.labels.index_select(0, draws[:, 0])
-        with self.hardware.autocast():
+        with self.hardware.for_training():
             logits = self.model(augment(self.images, draws, self.hardware.dtype))
         heads = logits.float().unbind(2) if logits.ndim == 3 else [logits.float()]
         loss = torch.stack([functional.cross_entropy(head, labels) for head in heads]).sum()

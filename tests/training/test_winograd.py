@@ -1,0 +1,69 @@
+from unittest.mock import patch
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+from torch.nn import functional
+
+from shallowlib import build_model
+from shallowlib.training import winograd
+from shallowlib.training.hardware import Hardware
+
+
+def distance(ours, oracle):
+    return ((ours - oracle).norm() / oracle.norm()).item()
+
+
+@pytest.mark.parametrize("shape", winograd.TILES)
+@given(st.integers(1, 5), st.integers(2, 7), st.integers(2, 7), st.integers(0, 999), st.booleans())
+def test_values_and_gradients_are_those_of_a_float64_convolution(shape, batch, inputs, filters, seed, last):
+    (side, kernel, padding), (tile, _) = shape, winograd.TILES[shape]
+    torch.manual_seed(seed)
+    layout = torch.channels_last if last else torch.contiguous_format
+    ours = [
+        torch.randn(batch, inputs, side, side).to(memory_format=layout).requires_grad_(),
+        torch.randn(filters, inputs, kernel, kernel).to(memory_format=layout).requires_grad_(),
+        torch.randn(filters, requires_grad=True),
+    ]
+    exact = [tensor.detach().double().requires_grad_() for tensor in ours]
+    out, oracle = winograd.convolve(*ours, padding, tile), functional.conv2d(*exact, padding=padding)
+    upstream = torch.randn(oracle.shape)
+    out.backward(upstream)
+    oracle.backward(upstream.double())
+    assert out.shape == oracle.shape
+    assert distance(out, oracle) < 1e-4
+    assert max(distance(a.grad, b.grad) for a, b in zip(ours, exact, strict=True)) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("arch", "d", "layers"), [("lenet3", 6, 0), ("lenet3", 18, 1), ("vgg5", 32, 2), ("vgg16", 16, 6)]
+)
+def test_a_network_uses_it_in_its_wide_layers_and_computes_the_same(arch, d, layers):
+    torch.manual_seed(0)
+    model, images = build_model(arch, d, slim_head=True), torch.randn(8, 3, 32, 32)
+    with patch.object(winograd, "convolve", wraps=winograd.convolve) as spy:
+        with Hardware(torch.device("cpu")).for_training():
+            ours = model(images)
+        assert distance(ours, model(images)) < 1e-3
+    assert spy.call_count == layers
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"stride": 2}, {"dilation": 2}, {"groups": 2}, {"padding": 0}, {"padding": (1, 0)}, {"bias": False}],
+)
+def test_other_convolutions_are_left_to_pytorch(options):
+    layer, maps = nn.Conv2d(128, 128, 3, **{"padding": 1} | options), torch.randn(2, 128, 4, 4)
+    with winograd.Winograd():
+        ours = layer(maps)
+    assert torch.equal(ours, layer(maps))
+
+
+def test_bfloat16_trains_with_pytorchs_convolutions():
+    layer, maps = nn.Conv2d(128, 128, 3, padding=1), torch.randn(2, 128, 4, 4)
+    with Hardware(torch.device("cpu"), torch.bfloat16).for_training():
+        ours = layer(maps)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert torch.equal(ours, layer(maps))
