@@ -1,6 +1,6 @@
-"""Measure shallowlib beside the baseline, on an idle machine. Takes about six minutes on a CPU.
+"""Measure shallowlib beside the baseline, on an idle machine. Takes about eight minutes on a CPU.
 
-    python benchmarks/compare.py [training] [filters] [sweep] [memory] [precision] [gpu] [--write]
+    python benchmarks/compare.py [training] [float32] [filters] [sweep] [memory] [precision] [gpu] [--write]
 
 With --write, each table replaces the one in book/speed.md. The images are random, so no data is needed.
 """
@@ -16,7 +16,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
@@ -89,30 +88,48 @@ def machine(hardware: Hardware) -> str:
     return f"Measured on {hardware.describe()['name']} ({cores} CPU cores), with PyTorch {torch.__version__}."
 
 
+def rates(plain: float, *ours: float) -> list[str]:
+    """Images per second from seconds per step, and ours against the baseline."""
+    return [f"{100 / plain:,.0f}", *(f"{100 / seconds:,.0f} ({plain / seconds:.1f}×)" for seconds in ours)]
+
+
 def training() -> str:
     ours, split, rows = choose_hardware("cpu", threads=1), random_images(50_000), []
-    exact, square = replace(ours, dtype=torch.float32), torch.randn(2048, 2048).to(ours.dtype)
+    square = torch.randn(2048, 2048).to(ours.dtype)
     with ours.tuned():
         peak = 2 * 2048**3 / min(side_by_side([lambda: square @ square], 1, 1)[0] for _ in range(10))
         for arch, d in [("lenet3", 6), ("vgg5", 8), ("lenet3", 42), ("vgg5", 32), ("vgg16", 8)]:
-            steps = [
-                baseline.training_step(arch, d, split),
-                *(our_step(arch, d, split, h) for h in (exact, ours)),
-            ]
-            plain, full, fast = side_by_side(steps, rounds=9)
+            steps = [baseline.training_step(arch, d, split), our_step(arch, d, split, ours)]
+            plain, fast = side_by_side(steps, rounds=9)
             layers = blocks(arch, d)
-            # Forward, and two products backward; the images need no gradient.
+            # Forward, and two products backward; the images need no gradient. Counted as direct
+            # convolutions, so Winograd's can pass the peak.
             work = 200 * (3 * multiply_adds(layers, 100) - layers[0].weights * layers[0].conv_side ** 2)
-            speeds = [f"{100 / seconds:,.0f} ({plain / seconds:.1f}×)" for seconds in (full, fast)]
-            rows.append(
-                [f"{TITLES[arch]} d = {d}", f"{100 / plain:,.0f}", *speeds, f"{work / fast / peak:.0%}"]
-            )
+            rows.append([f"{TITLES[arch]} d = {d}", *rates(plain, fast), f"{work / fast / peak:.0%}"])
     precision = ours.describe()["precision"]
-    header = f"images per second, one core | baseline | ours, float32 | ours, default ({precision}) | share of peak"
+    header = f"images per second, one core | baseline | ours ({precision}) | share of peak"
     return table(
         header,
         rows,
         f"The peak is one core's {precision} matrix product, {peak / 1e9:.0f} GFLOP/s. {machine(ours)}",
+    )
+
+
+class Direct(Hardware):
+    """Trains with PyTorch's own convolutions."""
+
+    for_training = Hardware.autocast
+
+
+def float32() -> str:
+    ours, split, rows = choose_hardware("cpu", "float32", 1), random_images(50_000), []
+    with ours.tuned():
+        for arch, d in [("lenet3", 18), ("lenet3", 42), ("vgg5", 32), ("vgg5", 64), ("vgg16", 32)]:
+            steps = [our_step(arch, d, split, hardware) for hardware in (Direct(ours.device), ours)]
+            seconds = side_by_side([baseline.training_step(arch, d, split), *steps], repeats=2)
+            rows.append([f"{TITLES[arch]} d = {d}", *rates(*seconds)])
+    return table(
+        "images per second, one core | baseline | ours, direct | ours, Winograd", rows, machine(ours)
     )
 
 
@@ -241,7 +258,7 @@ def gpu() -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (training, filters, sweep, memory, precision, gpu)}
+    parts = {part.__name__: part for part in (training, float32, filters, sweep, memory, precision, gpu)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
