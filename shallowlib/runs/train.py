@@ -117,10 +117,12 @@ def memory_needed(spec: Spec, classes: int = 100) -> int:
     layers, recipe = blocks(spec.arch, spec.d), spec.recipe
     read = sum(layers[layer - 1].outputs for layer in {*recipe.probed_layers, len(layers)})
     head = 0 if recipe.slim_head else HIDDEN_UNITS * (HIDDEN_UNITS + layers[-1].outputs)
-    weights = sum(block.weights for block in layers) + read * classes + head
+    kernels = sum(block.weights for block in layers)
+    weights = kernels + read * classes + head
     activations = BATCH_SIZE * sum(block.filters * block.conv_side**2 for block in layers)
     # A weight has a gradient, a velocity and copies in a checkpoint; an activation has its gradient and more.
-    return 28 * weights + 16 * activations
+    # Winograd's convolution holds a kernel and its gradient at four times their size.
+    return 28 * weights + 24 * kernels + 16 * activations
 
 
 def check_memory(spec: Spec, hardware: Hardware, classes: int = 2) -> None:

@@ -1,3 +1,4 @@
+from itertools import accumulate
 from unittest.mock import patch
 
 import pytest
@@ -8,8 +9,12 @@ from torch import nn
 from torch.nn import functional
 
 from shallowlib import build_model
+from shallowlib.data.augment import draw_epoch
+from shallowlib.runs.spec import Spec
+from shallowlib.runs.train import memory_needed
 from shallowlib.training import winograd
 from shallowlib.training.hardware import Hardware
+from shallowlib.training.loop import Trainer
 
 
 def distance(ours, oracle):
@@ -67,3 +72,16 @@ def test_bfloat16_trains_with_pytorchs_convolutions():
         ours = layer(maps)
     with torch.autocast("cpu", torch.bfloat16):
         assert torch.equal(ours, layer(maps))
+
+
+@pytest.mark.parametrize(("arch", "d"), [("lenet3", 128), ("vgg5", 64), ("vgg16", 32)])
+def test_the_memory_estimate_covers_the_transformed_kernels(arch, d, tiny):
+    spec = Spec.of(arch, d)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        trainer = Trainer(arch, d, 4, 0, spec.recipe, Hardware(torch.device("cpu")))
+        trainer.step_for("network", spec.recipe.network, tiny.train)(draw_epoch(2, 0))
+    events = sorted(profile.events(), key=lambda event: event.time_range.start)
+    peak = max(accumulate(event.self_cpu_memory_usage for event in events))
+    # Two images leave the weights to decide.
+    with patch("shallowlib.runs.train.BATCH_SIZE", 2):
+        assert peak < memory_needed(spec, 4) < 3 * peak
