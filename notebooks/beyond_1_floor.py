@@ -136,10 +136,10 @@ show.text(f"""
     The law with a floor comes closer in {sum(one.floor_forecasts_better for one in theirs + ours)} of
     {len(rows)} cases. The plain law promises too low an error in {hopeful} of {len(rows)}.
 """)
-if fragile := [one.name for one in theirs + ours if one.needs_floor and one.forecasts_tie]:
+if fragile := [one.name for one in theirs + ours if one.rests_on_widest]:
     show.text(f"""
-        Where the two guesses are equal, the best floor without the widest network is zero. So the evidence for a floor
-        rests on that one point ({"; ".join(fragile)}).
+        In {len(fragile)} of these cases the evidence for a floor rests on the widest network alone: without it, the floor's
+        interval reaches zero ({"; ".join(fragile)}).
     """)
 
 # %% [markdown]

@@ -40,6 +40,12 @@ class Contest:
         return self.floored.floor_interval[0] > 0
 
     @property
+    def rests_on_widest(self) -> bool:
+        """The floor is needed, but the other widths alone would allow none."""
+        others = fit_floored_law(self.widths[:-1], self.errors[:-1], self.sigma[:-1])
+        return self.needs_floor and not others.floor_interval[0] > 0
+
+    @property
     def forecasts_tie(self) -> bool:
         """With a floor of zero the two laws are one, and differ only by the optimiser's rounding."""
         return abs(self.forecasts[0] - self.forecasts[1]) < 1e-4

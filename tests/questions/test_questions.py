@@ -48,6 +48,15 @@ def test_a_planted_floor_is_found_and_no_other(floor):
     assert found.forecasts[1] == pytest.approx(errors[-1], abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("floor", "lift", "rests"), [(0, 0, False), (0, 0.03, True), (0.3, 0, False), (0.3, 0.01, False)]
+)
+def test_a_floor_made_by_the_widest_point_alone_is_flagged(floor, lift, rests):
+    widths = np.array([3, 6, 12, 18, 42])
+    errors = floor + 0.9 * widths**-0.5 + lift * (widths == 42)
+    assert floors.contest("lenet3", "planted", widths, errors, np.full(5, 0.002)).rests_on_widest == rests
+
+
 def test_the_papers_tables_have_floors():
     assert [one.floored.floor for one in floors.paper_contests()] == pytest.approx(
         [0.25, 0.27, 0.135], abs=0.005
