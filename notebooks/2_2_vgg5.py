@@ -59,6 +59,7 @@ show.figure(
     alt="Two log-log plots against the width d, of test error and of mean noise, with the paper's points and ours.",
 )
 readings.scaling(chapter, "vgg5")
+show.text(readings.dead_filters(run, threshold))
 
 # %% [markdown]
 # Look at the paper's own squares in [the left panel](#fig-vgg5-scaling): they bend. The last doubling of the width

@@ -62,6 +62,7 @@ if any(series.schedule == "short" for series in chapter.series("vgg16")):
         far from trained at the end. Such runs can show trends. They are no test of the paper's values, or of where
         the error saturates.
     """)
+show.text(readings.dead_filters(run, threshold))
 
 # %% [markdown]
 # A mean can hide a lot. Do all the filters get quieter, or only a few? The paper finds that the whole
@@ -123,8 +124,8 @@ saturation = (
 show.text(f"""
     From layer 2 to layer 10 the noise {readings.trend(walk.noise[:4].to_numpy())}, and the error
     {readings.trend(walk.error[:4].to_numpy(), ".3f")}. The whole network's error is {run.summary["network_error"]:.3f},
-    {saturation}. A thin network passes few numbers to its probe ({32 * width:,} at layer 10 in this one), so what holds
-    for the paper's d = 64 need not hold for a much thinner one.
+    {saturation}. The paper's finding is for d = 64 on its own schedule, and need not carry over to shorter training or
+    to a thinner network, which passes fewer numbers to its probe ({32 * width:,} at layer 10 in this one).
 """)
 
 # %% [markdown]
@@ -144,8 +145,9 @@ show.figure(
     alt="Four views of the matrix of one early filter: raw, clipped, permuted and magnified.",
 )
 show.text(f"""
-    A filter of layer 2 has {number(walk["negative elements"][2])} negative elements on average, and a filter of
-    layer 10 has {number(walk["negative elements"][10], ",.1f")}. Compare [the early filter](#fig-vgg16-early) with
+    On average, a filter of layer 2 has {number(walk["clusters"][2], ".1f")} clusters of {number(walk["cluster size"][2], ".1f")}
+    labels, though one can be much larger than the rest. It has {number(walk["negative elements"][2])} negative elements, and a
+    filter of layer 10 has {number(walk["negative elements"][10], ",.1f")}. Compare [the early filter](#fig-vgg16-early) with
     [LeNet-3's](#fig-one-filter), and then with those of layer 10 below.
 """)
 

@@ -170,7 +170,7 @@ first, last = run.record["curves"]["points"][0], run.summary
 change = "rises" if (last["noise"] or 0) > (first["noise"] or 0) else "does not rise"
 show.text(f"""
     In this run the error goes from {first["error"]:.3f} after the first epoch to {last["error"]:.3f} after the last.
-    Meanwhile the noise {change}: it goes from {number(first["noise"])} to {number(last["noise"])}. The paper's link between
+    Over the same span the noise {change}: it goes from {number(first["noise"])} to {number(last["noise"])}. The paper's link between
     less noise and less error is a statement about finished networks of different widths, and not about the course of training.
 """)
 

@@ -134,7 +134,7 @@ show.table(
 hopeful = sum(one.forecasts[0] < one.errors[-1] for one in theirs + ours)
 show.text(f"""
     The law with a floor comes closer in {sum(one.floor_forecasts_better for one in theirs + ours)} of
-    {len(rows)} cases. The plain law promises too low an error in {hopeful} of {len(rows)}.
+    {len(rows)} cases, and the two laws tie in {sum(one.forecasts_tie for one in theirs + ours)}. The plain law promises too low an error in {hopeful} of {len(rows)}.
 """)
 if fragile := [one.name for one in theirs + ours if one.rests_on_widest]:
     show.text(f"""

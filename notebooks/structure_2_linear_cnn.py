@@ -314,12 +314,10 @@ if tests := list(tables.closeness(real, along, threshold).values()):
         alt=f"The ratio to chance for {len(tests)} modes. It ranges from {between(ratios, '.2f')}.",
     )
     strong, weak = ratios[:10].mean(), ratios[-50:].mean()
-    holds = strong < weak and np.mean(passed[:10]) > max(0.1, np.mean(passed[-50:]))
     show.text(f"""
         Along the ten strongest modes the distance averages {strong:.0%} of chance, with p < 0.01 for
         {sum(passed[:10])} of them. Along the fifty weakest it averages {weak:.0%}, with p < 0.01 for {sum(passed[-50:])}.
-        So on this run the guess **{"has some support" if holds else "is not borne out"}**. It was a long shot: the
-        run saw colour and was trained on cross-entropy, and the theory covers neither.
+        One mode alone can hide a small effect, so next we pool them.
     """)
 else:
     show.note(
@@ -345,10 +343,12 @@ if rows := tables.closeness_by_run(chapter.records, real.summary["schedule"], sp
         [about for about, found in rows if found[band].p < 0.01] for band in list(bands)[::3]
     )
     passing = "; ".join(f"{about['network']} d = {about['d']}" for about in strongest)
+    both = [about for about in strongest if about not in weakest]
     show.text(f"""
-        The three strongest modes pass in {len(strongest)} of these runs
-        ({passing or "none"}), and the fifty weakest in
-        {len(weakest)}.
+        Clusters are closer than chance along the three strongest modes in {len(strongest)} of these runs
+        ({passing or "none"}). They are closer along the fifty weakest, where the guess allows no effect, in {len(weakest)}.
+        So **the whole guess holds in {len(both)} of {count(len(rows), "run")}**. It was a long shot: the runs saw
+        colour and were trained on cross-entropy, and the theory covers neither.
     """)
 
 # %% [markdown]

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..architectures import TITLES
 from ..paper.evidence import FIT_WIDTHS, Series, paper_values
+from ..paper.findings import values
 from ..paper.fits import fit_floored_law
 from ..paper.published import RESULTS
 from ..paper.verdicts import NOT_REPRODUCED, Claim
@@ -11,6 +12,8 @@ from . import show
 from .chapter import Chapter
 from .readings import between, count, covering, number, trend
 from .verdicts import with_minus
+
+_MATCH = {True: "matches the paper's", False: "does not match the paper's", None: "needs more seeds to judge"}
 
 
 def findings(chapter: Chapter) -> list[str]:
@@ -51,12 +54,14 @@ def _values(series: Series) -> str:
         abs(series.mean("noise") / noise - 1).max(),
     )
     title = TITLES[series.arch]
-    lead = {
-        (True, True): f"The paper's recipe gives the paper's numbers for {title}.",
-        (True, False): f"{title} has the paper's error, but not its noise.",
-        (False, True): f"{title} has the paper's noise, but not its error.",
-        (False, False): f"The paper's recipe does not give the paper's numbers for {title}.",
-    }[bool(error_gap < 0.02), bool(noise_gap < 0.25)]
+    # By the scoreboard's own rule, so that the two cannot disagree.
+    holds = [found.holds for key in ("error", "noise") if (found := values(series, key))]
+    error_says, noise_says = (_MATCH[one] for one in holds)
+    lead = (
+        f"The paper's recipe gives the paper's numbers for {title}."
+        if all(holds)
+        else f"{title}'s error {error_says}, and its noise {noise_says}."
+    )
     return (
         f"**{lead}** The error differs from the paper's by at most {error_gap:.3f}, and the noise by at most "
         f"{number(noise_gap, '.0%')} ({covering(series)})."

@@ -95,13 +95,14 @@ def dead_filters(run: Run, threshold: float) -> str:
     live = peaks > 0
     words = (
         "A filter whose matrix has no positive element is **dead**, and is left out of every mean. "
-        f"This run has {count(int((~live).sum()), 'such filter')}."
+        f"This page's run has {count(int((~live).sum()), 'such filter')}."
     )
     if live.any() and (faint := live & (peaks < np.median(peaks[live]) / 1000)).any():
-        noise = layer_statistics(run.fields[live & ~faint], threshold)["noise"]
+        rest = layer_statistics(run.fields[live & ~faint], threshold)
         words += (
             f" It also has {count(int(faint.sum()), 'filter')} with under a thousandth of the usual strength, "
-            f"which the division makes as loud as any other. Without them, n would be {number(noise)}."
+            f"which the division makes as loud as any other. Without them, n would be {number(rest['noise'])}, "
+            f"and the negative elements {number(rest['negatives'], ',.1f')} per filter."
         )
     return words
 
@@ -126,6 +127,12 @@ def _against_the_paper(series: Series, key: str, threshold: float) -> str:
             else between((means / paper - 1)[known], "+.0%")
         )
         words += f", and differs from the paper's by {gaps}"
+    if (stalls := np.flatnonzero(np.diff(means) >= 0)).size in range(1, len(means) - 1):
+        steps = (
+            f"from d = {series.widths[i]} to {series.widths[i + 1]} ({means[i]:{style}}, then {means[i + 1]:{style}})"
+            for i in stalls
+        )
+        words += f". It does not fall {show.listed(steps)}"
     if law := series.fit(read):
         words += f". Its exponent is {exponent(law)}"
         if known.sum() >= FIT_WIDTHS:

@@ -43,10 +43,10 @@ def floors(contests: Sequence[Contest]) -> Figure:
             )
         draw_points(top, one.widths, one.errors, one.sigma, "measured", marker="o", color=INK, markersize=3.5)
         bottom.axhspan(-2, 2, color=GREY, alpha=0.15, linewidth=0)
-        top.set_title(one.name)
+        top.set_title(one.name.replace(", ", ",\n") if len(contests) > 3 else one.name)
         bottom.set_xlabel(WIDTH_LABEL)
     for top, one in zip(grid[0], contests, strict=True):
-        log_axes(top, [one.widths[0], one.widths[2], one.widths[-1], 10 * one.widths[-1]])
+        log_axes(top, [one.widths[0], one.widths[-1], 10 * one.widths[-1]])
     grid[0, 0].set_ylabel(AXIS_LABELS["error"])
     grid[1, 0].set_ylabel("residual / σ")
     grid[0, 0].legend(loc="lower left")
@@ -65,9 +65,8 @@ def by_width(
     for axes, (title, quantity) in zip(grid.flat, quantities.items(), strict=True):
         for index, (label, one) in enumerate(series.items()):
             look = marks(one) if by_family else {"marker": "o", "color": COLOURS[index % len(COLOURS)]}
-            draw_points(
-                axes, one.widths, one.mean(quantity), one.std(quantity), plain(label), linestyle="-", **look
-            )
+            look["linestyle"] = ":" if by_family and one.schedule != "paper" else "-"
+            draw_points(axes, one.widths, one.mean(quantity), one.std(quantity), plain(label), **look)
         axes.set(title=title, xlabel=WIDTH_LABEL)
         if any((one.mean(quantity) > 0).any() for one in series.values()):
             log_axes(axes, widths if len(widths) <= 6 else None)

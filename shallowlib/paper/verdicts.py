@@ -58,7 +58,10 @@ class Rule:
             verdict = TREND_ONLY if found.holds or found.direction else INCONCLUSIVE
         else:
             found, verdict = Finding(None, found.ours, f"{found.coverage}; needs {self.needs}"), NOT_TESTED
-        return Claim(self.id, self.claim, self.paper, found.ours, self.rule, found.coverage, verdict)
+        # Such a result can look like a pass, so the line says why it is none.
+        unsure = verdict == INCONCLUSIVE and found.holds is None
+        ours = f"{found.ours}; too uncertain to settle" if unsure else found.ours
+        return Claim(self.id, self.claim, self.paper, ours, self.rule, found.coverage, verdict)
 
 
 def _verdict(found: Finding) -> str:

@@ -107,7 +107,8 @@ def test_dead_and_faint_filters_are_counted_apart():
     means[0, :3, 1] = 1  # one noise element in each of three ordinary filters
     factors = Factors(means, np.stack([np.eye(2)] * 5, 1))
     words = readings.dead_filters(SimpleNamespace(_factors=factors, fields=factors.matrices()), 0.3)
-    assert "has 1 such filter." in words and "has 1 filter with under" in words and "n would be 1." in words
+    assert "has 1 such filter." in words and "has 1 filter with under" in words and "n would be 1," in words
+    assert "negative elements 0.0 per filter" in words
 
 
 def test_a_run_is_trained_once_and_found_by_its_data_not_the_files_name(
@@ -125,7 +126,11 @@ def test_a_run_is_trained_once_and_found_by_its_data_not_the_files_name(
 
 @pytest.mark.parametrize(
     "slip, says, verdict",
-    [(0, "recipe gives the paper's numbers", "reproduced"), (0.1, "but not its error", "not reproduced")],
+    [
+        (0, "recipe gives the paper's numbers", "reproduced"),
+        (0.0199, "error needs more seeds to judge", "inconclusive"),
+        (0.1, "error does not match the paper's", "not reproduced"),
+    ],
 )
 def test_doctored_records_change_the_headline_and_the_verdict(forge, shown, slip, says, verdict):
     for d in (3, 6, 12):
@@ -138,6 +143,7 @@ def test_doctored_records_change_the_headline_and_the_verdict(forge, shown, slip
     assert named == (verdict == "not reproduced")
     verdicts.table(chapter, "error-values-lenet3")
     assert f">{verdict}<" in shown[0]
+    assert ("too uncertain" in shown[0]) == (verdict == "inconclusive")
 
 
 @pytest.mark.parametrize(
@@ -145,6 +151,7 @@ def test_doctored_records_change_the_headline_and_the_verdict(forge, shown, slip
     [
         ([0.7, 0.6, 0.5], "falls from 0.700 to 0.500", "are more"),
         ([0.5, 0.6, 0.7], "rises from", "are not more"),
+        ([0.7, 0.5, 0.6], "moves unevenly", "are more"),
     ],
 )
 def test_the_prose_follows_the_records(forge, shown, errors, trend, headline):
@@ -153,5 +160,6 @@ def test_the_prose_follows_the_records(forge, shown, errors, trend, headline):
     chapter = Chapter(runs=runs)
     readings.scaling(chapter, "lenet3")
     assert f"your error {trend}" in shown[0]
+    assert ("It does not fall from d = 6 to 12 (0.500, then 0.600)" in shown[0]) == ("unevenly" in trend)
     assert "`short` schedule: LeNet-3 at d = 18 and 42" in shown[1]
     assert headline in headlines.findings(chapter)[0]
