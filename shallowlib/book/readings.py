@@ -101,7 +101,7 @@ def dead_filters(run: Run, threshold: float) -> str:
         rest = layer_statistics(run.fields[live & ~faint], threshold)
         words += (
             f" It also has {count(int(faint.sum()), 'filter')} with under a thousandth of the usual strength, "
-            f"which the division makes as loud as any other. Without them, n would be {number(rest['noise'])}, "
+            f"which normalising makes as loud as any other. Without them, n would be {number(rest['noise'])}, "
             f"and the negative elements {number(rest['negatives'], ',.1f')} per filter."
         )
     return words
