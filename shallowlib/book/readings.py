@@ -127,7 +127,8 @@ def _against_the_paper(series: Series, key: str, threshold: float) -> str:
             else between((means / paper - 1)[known], "+.0%")
         )
         words += f", and differs from the paper's by {gaps}"
-    if (stalls := np.flatnonzero(np.diff(means) >= 0)).size in range(1, len(means) - 1):
+    stalls = np.flatnonzero(np.diff(means) >= 0)
+    if 0 < len(stalls) < len(means) - 1:  # it falls at some steps, but not at all of them
         steps = (
             f"from d = {series.widths[i]} to {series.widths[i + 1]} ({means[i]:{style}}, then {means[i + 1]:{style}})"
             for i in stalls

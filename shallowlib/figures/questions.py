@@ -43,7 +43,7 @@ def floors(contests: Sequence[Contest]) -> Figure:
             )
         draw_points(top, one.widths, one.errors, one.sigma, "measured", marker="o", color=INK, markersize=3.5)
         bottom.axhspan(-2, 2, color=GREY, alpha=0.15, linewidth=0)
-        top.set_title(one.name.replace(", ", ",\n") if len(contests) > 3 else one.name)
+        top.set_title(one.name.replace(", ", ",\n"))
         bottom.set_xlabel(WIDTH_LABEL)
     for top, one in zip(grid[0], contests, strict=True):
         log_axes(top, [one.widths[0], one.widths[-1], 10 * one.widths[-1]])

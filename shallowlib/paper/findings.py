@@ -194,8 +194,8 @@ def label_order(families: list[Series]) -> Finding | None:
         backward = [layer_statistics(matrix[::-1, ::-1] for matrix in run._factors) for run in seeds.runs]
         for key, found in moves.items():
             found.append(np.array([b[key] for b in backward], dtype=float).mean() / seeds.mean(key)[0] - 1)
-    noise, size = (np.abs(found).max() for found in moves.values())
-    ours = f"noise moves by at most {noise:.1%}, and cluster size by at most {size:.1%}"
+    noise, size = (f"{np.min(found):+.1%} to {np.max(found):+.1%}" for found in moves.values())
+    ours = f"noise moves by {noise}, and cluster size by {size}"
     return Finding(under(np.abs(list(moves.values())), 0.02), ours, _coverage(families))
 
 
