@@ -1,0 +1,19 @@
+from . import paper as paper
+from . import plot as plot
+from . import structure as structure
+from .analysis.analyze import analyze as analyze
+from .analysis.result import load_analysis as load_analysis
+from .data.sources import load_dataset as load_dataset
+from .filters.clusters import find_clusters as find_clusters
+from .filters.fields import field_matrices as field_matrices
+from .filters.layer import Layer as Layer
+from .filters.matching import compare as compare
+from .models import build_model as build_model
+from .paper.fits import fit_power_law as fit_power_law
+from .paper.fits import fit_scaling as fit_scaling
+from .paper.widths import by_width as by_width
+from .runs.store import load_results as load_results
+from .runs.store import load_run as load_run
+from .runs.train import train as train
+
+__version__: str
