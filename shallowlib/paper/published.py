@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+import pandas as pd
+
+from .. import _checks as check
+
 
 class Row(NamedTuple):
     error: float
@@ -10,7 +14,7 @@ class Row(NamedTuple):
     noise_std: float  # between seeds
 
 
-# Tables 4-6, by family and width; each row is the mean of at least five seeds.
+# Tables 4-6, by family and width.
 RESULTS = {
     "lenet3": {
         3: Row(0.720, 0.0048, 827.8, 88.6),
@@ -34,6 +38,7 @@ RESULTS = {
     },
 }
 TABLE_NUMBER = {"lenet3": 4, "vgg5": 5, "vgg16": 6}
+SEEDS = 5  # section 4.11 says "at least five"
 
 # Section 4.10, for LeNet-3 at d = 42.
 CLUSTER_SIZE = 2.62
@@ -47,3 +52,25 @@ NOISE_OVER_FILTERS = {8: (162.0, 120.0), 64: (15.3, 15.0)}
 
 # Section 4.8: the accuracies of two networks for which the paper gives no recipe.
 DEEPER_HEADS = {"LeNet-5": 0.43, "VGG-6": 0.71}
+
+
+def table(arch: str | None = None) -> pd.DataFrame:
+    """The paper's Tables 4-6, with the columns of ``by_width``. ``seeds`` is 5: the paper says "at least five".
+
+    Args:
+        arch: ``"lenet3"``, ``"vgg5"`` or ``"vgg16"``, for its table indexed by ``d``. With None, all three,
+            indexed by ``arch`` and ``d``.
+
+    >>> table("vgg5")  # doctest: +NORMALIZE_WHITESPACE
+        seeds  error  error_seed_std  noise  noise_seed_std
+    d
+    8       5  0.496          0.0051  342.2            33.3
+    16      5  0.395          0.0029  246.6            26.6
+    32      5  0.334          0.0045  153.2             5.9
+    64      5  0.308          0.0015   96.9             5.2
+    """
+    if arch is None:
+        return pd.concat({arch: table(arch) for arch in RESULTS}, names=["arch"])
+    rows = RESULTS[check.one_of("family of the paper's tables", arch, RESULTS)]
+    columns = ["seeds", "error", "error_seed_std", "noise", "noise_seed_std"]
+    return pd.DataFrame([(SEEDS, *row) for row in rows.values()], pd.Index(rows, name="d"), columns)

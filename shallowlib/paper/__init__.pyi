@@ -1,0 +1,2 @@
+from .floors import fit_floor as fit_floor
+from .published import table as table
