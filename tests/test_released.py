@@ -1,0 +1,258 @@
+"""What version 0.1.0 released. All of it keeps working: add to these lists, and change nothing in them."""
+
+import importlib
+import inspect
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shallowlib as sl
+
+ROOT = Path(sl.__file__).parents[1]
+TESTS = Path(__file__).parent
+
+FUNCTIONS = {
+    "shallowlib": """
+        analyze(model, layer, data=None, *, transform=None, class_names=None, readout=None, pool=5, epochs=20,
+            seed=0, penalty=0.1, batch_size=16, precision="float32", progress=True)
+        build_model(arch, d, *, num_classes=100, output_bias=False, slim_head=False)
+        field_matrices(features, labels, weight, *, normalize=True)
+        find_clusters(matrix, threshold=0.3)
+        fit_power_law(x, y)
+        load_analysis(path)
+        load_dataset(source=None)
+        load_results(runs=None)
+        load_run(arch, d, *, seed=0, schedule="short", dataset="cifar100", runs=None, **overrides)
+        train(arch, d, *, seed=0, schedule="short", data=None, runs=None, device="auto", threads=None,
+            retry=False, progress=True, **overrides)
+    """,
+    "shallowlib.structure": """
+        class_means(x, labels)
+        clean_spikes(times, duration, *, dead_time=0.0021)
+        cluster_closeness(clusters, distances, *, shuffles=999, seed=0)
+        connectivity(activity)
+        dedication(activity, concepts)
+        discriminants(x, labels)
+        effective_singular_values(modes, x, outputs)
+        find_bursts(times)
+        firing_rates(trains, duration)
+        fourier_reconstruction(images, count)
+        input_output_modes(x, labels)
+        layout(correlations, sizes, *, coupling=0.1, seed=0)
+        linearly_separable(x, labels)
+        principal_components(x, count=None)
+        radial_spectrum(images)
+        read_spikes(path, *, duration=None, decimal=None)
+        specificity(dedications, superclasses)
+        synchrony(trains, duration, *, dt=0.05)
+        train_linear_cnn(images, labels, *, lr, steps, scale=1e-05, seed=0, start=None)
+    """,
+}
+CLASSES = {
+    "runs.record.Run": "path origin record summary error noise class_names fields statistics model",
+    "analysis.result.Analysis": "record confusion layer class_names error noise fields statistics table "
+    "save_table explorer save",
+    "filters.clusters.Clustering": "clusters noise negatives clipped order",
+    "paper.fits.PowerLaw": "exponent prefactor exponent_error",
+    "data.dataset.Dataset": "name fingerprint train test class_names",
+    "structure.modes.Modes": "u s v",
+    "structure.linear.Trajectory": "modes effective loss kernels a",
+    "structure.geometry.Projection": "mean axes shares",
+    "structure.nulls.Comparison": "observed null tail chance p",
+    "structure.spike_files.Recording": "trains duration",
+}
+TRAINING = "--data --runs --device --threads --retry"
+COMMANDS = {
+    "train": f"--d --seed --schedule {TRAINING} --json --epochs --lr --momentum --weight-decay --probe-epochs "
+    "--output-bias --validation --classes --untrained --precision",
+    "sweep": f"{TRAINING} --jobs --max-minutes --dry-run --skip-published --slurm --slurm-option",
+    "report": "--runs --out",
+    "claims": "--runs --json",
+    "verify": "--runs --data",
+    "publish": "--runs",
+    "book": "--runs --out",
+    "grid": "--d --seed --schedule --threshold --data --runs --out --dry-run",
+}
+MODULES = {
+    "shallowlib": "--version " + " ".join(COMMANDS),
+    "shallowlib.structure": "dataset dynamics networks recordings --data --runs --match --recordings --out",
+    "shallowlib.book": "refresh preview",
+}
+ALL_RUNS = {"threshold": 0.3, "runs": None}
+ONE_RUN = {"d": None, "seed": None, "schedule": None, "data": None, "allow_training": True, **ALL_RUNS}
+NOTEBOOKS = {
+    "index": {"runs": None},
+    "scoreboard": {"runs": None},
+    "1_introduction": {"d": 8, "seed": 0, "schedule": "short", "epochs": 12, "threshold": 0.3},
+    "2_1_lenet3": ONE_RUN,
+    "2_2_vgg5": ONE_RUN,
+    "2_3_vgg16": ONE_RUN,
+    "3_discussion": ALL_RUNS,
+    "4_1_training": ONE_RUN,
+    "4_8_raw_data": ALL_RUNS,
+    "4_9_clusters_and_noise": ONE_RUN,
+    "4_10_negative_elements": ONE_RUN,
+    "beyond_0_your_model": {},
+    "beyond_1_floor": {"target": 0.1, "runs": None},
+    "beyond_2_mechanism": ALL_RUNS,
+    "beyond_3_negatives": ONE_RUN,
+    "beyond_4_other_data": ALL_RUNS,
+    "beyond_5_pruning": {},
+    "beyond_6_pretrained": {"runs": None},
+    "structure_1_dataset": {"arch": "lenet3", "class_name": "apple", **ONE_RUN},
+    "structure_2_linear_cnn": {"lr": 0.001, "scale": 1e-05, "weights_seed": 0, "arch": "lenet3", **ONE_RUN},
+    "structure_3_atlas": {"arch": "vgg5", "d": None, "seed": 0, "schedule": "short", "coupling": 0.1}
+    | {"summaries": None, **ALL_RUNS},
+    "structure_4_bursts": {"seed": 0, "background": 0.2, "dt": 0.05, "threshold": 0.3}
+    | {"spikes": None, "duration": None, "decimal": None},
+}
+SUMMARY = {
+    "id": "lenet3-d6-seed0-short-cifar100-e39d11d6",
+    "arch": "lenet3",
+    "d": 6,
+    "seed": 0,
+    "schedule": "short",
+    "dataset": "cifar100",
+    "variant": "",
+    "epochs": 24,
+    "status": "finished",
+    "error": 0.6665,
+    "validation_error": None,
+    "network_error": 0.6665,
+    "filters": 16,
+    "dead": 0,
+    "noise": 614.75,
+    "noise_std": 385.2376701466252,
+    "noise_with_cluster": 614.75,
+    "clusters": 3.4375,
+    "cluster_size": 3.7818181818181817,
+    "negatives": 709.3125,
+    "negatives_in_cluster_rows": 0.3055775839280994,
+    "parameters": 42872,
+    "classes": 100,
+    "fingerprint": "df4a1f6d5fa6d191",
+    "revision": 1,
+}
+
+
+def words(text):
+    return set(re.findall(r"[\w-]+", text))
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "arguments"),
+    [
+        pytest.param(module, name, arguments, id=name)
+        for module, text in FUNCTIONS.items()
+        for name, arguments in re.findall(r"(\w+)\(([^)]*)\)", text)
+    ],
+)
+def test_a_function_takes_the_calls_that_it_took(module, name, arguments):
+    module = importlib.import_module(module)
+    old = inspect.signature(eval(f"(lambda {arguments}: None)")).parameters
+    new = inspect.signature(getattr(module, name)).parameters
+    assert name in module.__all__
+    for position, was in enumerate(old.values()):
+        now = new[was.name]
+        if was.kind == was.POSITIONAL_OR_KEYWORD:
+            assert (now.kind, list(new).index(was.name)) == (was.kind, position)
+        assert was.default is was.empty or now.default == was.default
+    assert [key for key in new if key not in old and new[key].default is new[key].empty] == []
+
+
+@pytest.mark.parametrize("path", CLASSES)
+def test_a_class_keeps_its_path_and_its_members(path):
+    module, _, name = f"shallowlib.{path}".rpartition(".")
+    kind = getattr(importlib.import_module(module), name)
+    sample = sl.load_analysis(TESTS / "analysis/format1.npz") if name == "Analysis" else kind
+    assert words(CLASSES[path]) <= {*dir(sample), *inspect.signature(kind).parameters}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_keeps_its_flags(command, cli):
+    status, out, _ = cli(command, "--help")
+    assert status == 0 and words(COMMANDS[command]) <= words(out)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", MODULES)
+def test_a_module_runs_as_a_command(module):
+    done = subprocess.run(
+        [sys.executable, "-m", module, "--help"], capture_output=True, text=True, check=True
+    )
+    assert words(MODULES[module]) <= words(done.stdout)
+
+
+@pytest.mark.slow
+def test_the_questions_run_as_a_command_and_ask_for_cifar100(tiny_npz, monkeypatch):
+    monkeypatch.setenv("SHALLOWLIB_DATA", str(tiny_npz))
+    done = subprocess.run([sys.executable, "-m", "shallowlib.questions"], capture_output=True, text=True)
+    assert done.returncode == 1 and "on CIFAR-100, not tiny" in done.stderr
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_notebook_keeps_its_parameters_and_their_defaults(name):
+    found = {}
+    for cell in (ROOT / "notebooks" / f"{name}.py").read_text(encoding="utf-8").split("\n# %%"):
+        heading, _, code = cell.partition("\n")
+        if '"parameters"' in heading:
+            exec(code, {}, found)
+    assert NOTEBOOKS[name].items() <= found.items()
+
+
+def test_a_published_run_gives_the_same_numbers():
+    run = sl.load_run("lenet3", 6)
+    assert (run.origin, run.error, run.noise, run.class_names[0]) == ("published", 0.6665, 614.75, "apple")
+    assert SUMMARY.items() <= run.summary.items()
+    assert (run.fields.shape, run.statistics(threshold=0.5)["noise"]) == ((16, 100, 100), 143.9375)
+    found = sl.find_clusters(run.fields[0])
+    assert (found.clusters, found.noise, found.negatives) == ([[0, 32, 35, 56, 59, 76], [47, 52]], 278, 643)
+    assert found.order[:10] == [0, 32, 35, 56, 59, 76, 47, 52, 1, 2]
+
+
+def test_the_results_keep_their_columns_in_order():
+    results = sl.load_results()
+    assert list(results.columns[: len(SUMMARY)]) == list(SUMMARY)
+    assert results.set_index("id").loc[SUMMARY["id"], ["d", "error", "noise"]].tolist() == [6, 0.6665, 614.75]
+
+
+def test_the_functions_on_arrays_give_the_same_numbers():
+    fields = sl.field_matrices(np.array([1.0, 2.0]).reshape(2, 1, 1, 1), [0, 1], [[-1.0], [2.0]])
+    assert fields.tolist() == [[[-0.25, 0.5], [-0.5, 1.0]]]
+    law = sl.fit_power_law([1, 4, 16], [8, 4, 2])
+    assert (law.exponent, law.prefactor, law.exponent_error) == pytest.approx((-0.5, 8, 0), abs=1e-7)
+
+
+def test_a_stored_analysis_opens_whole(tmp_path):
+    sl.load_analysis(TESTS / "analysis/format1.npz").save(tmp_path / "again.npz")
+    result = sl.load_analysis(tmp_path / "again.npz")
+    assert (result.layer, result.error, result.noise, result.fields.shape) == ("0", 0.25, 0.5, (2, 2, 2))
+    result.save_table(tmp_path / "table.csv", threshold=0.3)
+    assert (tmp_path / "table.csv").read_bytes().decode() == (
+        "\ufefffilter,dead,clusters,noise,negatives,classes\r\n0,False,1,1,0,ant\r\n1,False,1,0,0,bee\r\n"
+    )
+
+
+@pytest.mark.slow
+def test_an_analysis_keeps_its_explorers_arguments():
+    result = sl.load_analysis(TESTS / "analysis/format1.npz")
+    assert "bee" in result.explorer(threshold=0.5, start=1, stored=1).html()
+
+
+@pytest.mark.slow
+def test_a_stored_run_opens_and_a_plan_resumes_a_stored_checkpoint(cli, tiny_npz, tmp_path):
+    runs = shutil.copytree(TESTS / "runs/format-1", tmp_path / "runs")
+    run = sl.load_run("vgg5", 1, dataset="tiny", runs=runs, epochs=2)
+    assert (run.fields.shape, run.model().readout.out_features) == ((8, 4, 4), 4)
+
+    plan = tmp_path / "plan.toml"
+    plan.write_text('[[runs]]\narch = "vgg5"\nd = 1\nseed = [0, 1]\nschedule = "short"\nepochs = 2\n')
+    assert cli("sweep", plan, "--data", tiny_npz, "--runs", runs, "--jobs", 1)[0] == 0
+    resumed = sl.load_run("vgg5", 1, seed=1, dataset="tiny", runs=runs, epochs=2)
+    assert [sitting["network_epochs"] for sitting in resumed.record["provenance"]["sittings"]] == [1, 1]
+    assert sl.load_run("vgg5", 1, dataset="tiny", runs=runs, epochs=2).record == run.record
