@@ -4,7 +4,9 @@ import math
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import Any
 
+import numpy as np
 import psutil
 
 
@@ -42,6 +44,33 @@ def flag(what: str, value: object) -> bool:
 
 def threshold(value: object) -> float:
     return number("threshold", value, 0, 1, ends="(]")
+
+
+def as_array(values: Any) -> np.ndarray:
+    """A NumPy view of an array, a list, or a tensor on any device and in any precision."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()  # NumPy has no bfloat16
+        return values.numpy()
+    return np.asarray(values)
+
+
+def finite(what: str, values: Any) -> np.ndarray:
+    """``as_array`` of finite, real numbers."""
+    try:
+        array = as_array(values)
+    except ValueError:
+        raise ValueError(f"The rows of {what} differ in length; pass a rectangular array.") from None
+    if array.dtype == object and all(isinstance(value, Real) for value in array.flat):
+        array = array.astype(float)  # as from a DataFrame of nullable columns
+    if array.dtype.kind not in "biuf":
+        found = {"U": "text", "S": "text", "c": "complex numbers"}.get(array.dtype.kind, "other things")
+        raise ValueError(f"Found {found} in place of real numbers in {what}; pass an array of numbers.")
+    # The two ends show any NaN or infinity, without a second array as large as the first.
+    if not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
+        raise ValueError(f"Found NaN or infinity in {what}; pass finite numbers.")
+    return array
 
 
 def fits_in_memory(what: str, size: int, way_out: str, *, free: int | None = None) -> None:

@@ -1,12 +1,13 @@
 """One filter's clusters, noise and negative elements (sections 4.9 and 4.10)."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from .. import _checks as check
-from .fields import as_array
+from .fields import is_live
 
 THRESHOLD = 0.3
 # What an element of a clipped matrix is; the paper paints them green, black, yellow and white.
@@ -30,14 +31,16 @@ class Clustering:
     clipped: np.ndarray = field(repr=False)
 
     @property
-    def order(self) -> list[int]:
-        """The permutation of the labels that puts the clusters first, as diagonal blocks."""
-        first = self._members
-        return first + sorted(set(range(len(self.clipped))) - set(first))
+    def members(self) -> list[int]:
+        """The labels that are in a cluster."""
+        return [label for cluster in self.clusters for label in cluster]
+
+    _members = members
 
     @property
-    def _members(self) -> list[int]:
-        return [label for cluster in self.clusters for label in cluster]
+    def order(self) -> list[int]:
+        """The permutation of the labels that puts the clusters first, as diagonal blocks."""
+        return self.members + sorted(set(range(len(self.clipped))) - set(self.members))
 
 
 def find_clusters(matrix: Any, threshold: float = THRESHOLD) -> Clustering:
@@ -53,13 +56,11 @@ def find_clusters(matrix: Any, threshold: float = THRESHOLD) -> Clustering:
     Clustering(clusters=[[0, 1]], noise=1, negatives=1)
     """
     threshold = check.threshold(threshold)
-    matrix = as_array(matrix)
+    matrix = check.finite("the matrix", matrix)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise ValueError(
             f"The matrix has shape {matrix.shape}; pass one filter's square matrix, such as fields[0]."
         )
-    if not np.isfinite(matrix).all():
-        raise ValueError("The matrix holds NaN or infinity; pass finite numbers.")
     if matrix.max() > 1 + 1e-6:
         raise ValueError(f"The matrix's largest element is {matrix.max():g}; divide the matrix by it first.")
 
@@ -77,6 +78,14 @@ def find_clusters(matrix: Any, threshold: float = THRESHOLD) -> Clustering:
         clusters.append(cluster)
     noise = np.count_nonzero(above) - sum(len(cluster) ** 2 for cluster in clusters)
     return Clustering(clusters, int(noise), int(np.count_nonzero(below)), above.astype(np.int8) - below)
+
+
+def live_clusterings(matrices: Iterable[np.ndarray], threshold: float) -> Iterator[tuple[int, Clustering]]:
+    """The index and the clusters of each live filter."""
+    check.threshold(threshold)
+    for index, matrix in enumerate(matrices):
+        if is_live(matrix):
+            yield index, find_clusters(matrix, threshold)
 
 
 def element_kinds(found: Clustering) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""Field matrices: what the outputs see of each label through one filter (section 4.9)."""
+"""Field matrices: what the outputs see of each label through one filter (section 4.9).
+
+The read-out is linear, so the mean of its fields is its field of the mean. Every filter's matrix therefore
+follows from two small arrays of shape (classes, filters, positions): the class means and the weight.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,38 +11,57 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as check
+from .._checks import as_array as as_array
 
 
-@dataclass(frozen=True, eq=False)
-class Factors:
-    """The two small arrays from which every filter's matrix follows, because the read-out is linear."""
+class Tally:
+    """Class means and a confusion matrix, gathered batch by batch."""
 
-    class_means: np.ndarray  # (classes, filters, positions): the mean test features of each label
-    weight: np.ndarray  # (classes, filters, positions): the read-out
+    def __init__(self, classes: int, filters: int, positions: int):
+        self.sums = np.zeros((classes, filters, positions))
+        self.confusion = np.zeros((classes, classes), np.int64)
 
-    def __len__(self) -> int:
-        return self.weight.shape[1]
+    def add(self, features: Any, labels: Any, guesses: Any) -> None:
+        """Count N inputs: their (N, filters, ...) features, (N,) labels, and the (N,) labels they were given."""
+        features, labels = as_array(features), as_array(labels)
+        # One by one and in float64, so that neither the device nor the batch size changes the sums.
+        for feature, label in zip(features.reshape(-1, *self.sums.shape[1:]), labels, strict=True):
+            self.sums[label] += feature
+        np.add.at(self.confusion, (labels, as_array(guesses)), 1)
 
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return (self.matrix(index) for index in range(len(self)))
+    @property
+    def class_means(self) -> np.ndarray:
+        """(classes, filters, positions); zeros for a label that never came."""
+        return self.sums / self.confusion.sum(1).clip(min=1)[:, None, None]
 
-    def matrix(self, index: int, *, normalize: bool = True) -> np.ndarray:
-        """One filter's (classes, classes) matrix; normalised, a dead filter's is all zeros."""
-        # float64, so that no element crosses a threshold from one CPU to the next.
-        matrix = self.class_means[:, index].astype(np.float64) @ self.weight[:, index].astype(np.float64).T
-        if not normalize:
-            return matrix
-        return matrix / peak if (peak := matrix.max()) > 0 else np.zeros_like(matrix)
 
-    def matrices(self, *, normalize: bool = True) -> np.ndarray:
-        """Every filter's matrix: (filters, classes, classes)."""
-        classes = len(self.weight)
-        what = f"A stack of {len(self):,} matrices of {classes} x {classes}"
-        check.fits_in_memory(what, 8 * len(self) * classes**2, "measure fewer filters at a time")
-        stack = np.empty((len(self), classes, classes))
-        for index in range(len(self)):
-            stack[index] = self.matrix(index, normalize=normalize)
-        return stack
+def error_rate(confusion: np.ndarray) -> float:
+    return float((confusion.sum() - confusion.trace()) / confusion.sum())
+
+
+def is_live(matrix: np.ndarray) -> bool:
+    """A dead filter has no positive element, so nothing to be normalised by."""
+    return bool(matrix.max() > 0)
+
+
+def field_of(class_means: np.ndarray, weight: np.ndarray, index: int, normalize: bool = True) -> np.ndarray:
+    """One filter's (classes, classes) matrix; normalised, a dead filter's is all zeros."""
+    # float64, so that no element crosses a threshold from one CPU to the next.
+    matrix = class_means[:, index].astype(np.float64) @ weight[:, index].astype(np.float64).T
+    if not normalize:
+        return matrix
+    return matrix / matrix.max() if is_live(matrix) else np.zeros_like(matrix)
+
+
+def fields_of(class_means: np.ndarray, weight: np.ndarray, normalize: bool = True) -> np.ndarray:
+    """Every filter's matrix: (filters, classes, classes)."""
+    classes, filters, _ = weight.shape
+    what = f"A stack of {filters:,} matrices of {classes} x {classes}"
+    check.fits_in_memory(what, 8 * filters * classes**2, "measure fewer filters at a time")
+    stack = np.empty((filters, classes, classes))
+    for index in range(filters):
+        stack[index] = field_of(class_means, weight, index, normalize)
+    return stack
 
 
 def field_matrices(features: Any, labels: Any, weight: Any, *, normalize: bool = True) -> np.ndarray:
@@ -59,7 +82,8 @@ def field_matrices(features: Any, labels: Any, weight: Any, *, normalize: bool =
     array([[[-0.25,  0.5 ],
             [-0.5 ,  1.  ]]])
     """
-    features, labels, weight = as_array(features), as_array(labels), as_array(weight)
+    features, weight = check.finite("features", features), check.finite("weight", weight)
+    labels = check.finite("labels", labels)
     if features.ndim != 4 or labels.shape != features.shape[:1] or not features.size:
         raise ValueError(
             f"Got features of shape {features.shape} and labels of shape {labels.shape}; pass (N, F, H, W) and (N,)."
@@ -68,23 +92,33 @@ def field_matrices(features: Any, labels: Any, weight: Any, *, normalize: bool =
         raise ValueError(
             f"The weight has shape {weight.shape}; pass (classes, {features[0].size}), which is F * H * W."
         )
-    classes, filters = len(weight), features.shape[1]
+    classes = len(weight)
     if len(strays := np.setdiff1d(labels, np.arange(classes))):
         raise ValueError(f"Label {strays[0]} has no row in the weight; use labels from 0 to {classes - 1}.")
     if len(missing := np.setdiff1d(np.arange(classes), labels)):
         raise ValueError(f"No input has label {missing[0]}; include every class.")
-    means = np.stack([features[labels == label].mean(0, dtype=np.float64) for label in range(classes)])
-    if not (np.isfinite(means).all() and np.isfinite(weight).all()):
-        raise ValueError("The features or the weight hold NaN or infinity; pass finite numbers.")
-    factors = Factors(means.reshape(classes, filters, -1), weight.reshape(classes, filters, -1))
-    return factors.matrices(normalize=normalize)
+
+    weight, labels = weight.reshape(classes, features.shape[1], -1), labels.astype(int)
+    tally = Tally(*weight.shape)
+    tally.add(features, labels, guesses=labels)
+    return fields_of(tally.class_means, weight, normalize)
 
 
-def as_array(values: Any) -> np.ndarray:
-    """A NumPy view of an array, a list, or a tensor on any device and in any precision."""
-    if hasattr(values, "detach"):
-        values = values.detach().cpu()
-        if values.is_floating_point() and values.element_size() < 4:
-            values = values.float()  # NumPy has no bfloat16
-        return values.numpy()
-    return np.asarray(values)
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """Superseded by ``Layer``."""
+
+    class_means: np.ndarray
+    weight: np.ndarray
+
+    def __len__(self) -> int:
+        return self.weight.shape[1]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (self.matrix(index) for index in range(len(self)))
+
+    def matrix(self, index: int, *, normalize: bool = True) -> np.ndarray:
+        return field_of(self.class_means, self.weight, index, normalize)
+
+    def matrices(self, *, normalize: bool = True) -> np.ndarray:
+        return fields_of(self.class_means, self.weight, normalize)

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .. import _checks as check
 from .clusters import NEGATIVE, THRESHOLD, find_clusters
+from .fields import is_live
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 Statistics = dict[str, Any]
@@ -22,14 +24,14 @@ def layer_statistics(matrices: Iterable[np.ndarray], threshold: float = THRESHOL
         cluster_size: all clustered labels over all clusters.
         negatives_in_cluster_rows: the share of negative elements in the row of a clustered label.
     """
+    check.threshold(threshold)
     filters, rows = 0, []
     for matrix in matrices:
         filters += 1
-        if matrix.max() > 0:
+        if is_live(matrix):
             found = find_clusters(matrix, threshold)
-            members = found._members
-            in_rows = np.count_nonzero(found.clipped[members] == NEGATIVE)
-            rows.append((found.noise, len(found.clusters), len(members), found.negatives, in_rows))
+            in_rows = np.count_nonzero(found.clipped[found.members] == NEGATIVE)
+            rows.append((found.noise, len(found.clusters), len(found.members), found.negatives, in_rows))
     noise, clusters, labels, negatives, negatives_in_rows = np.array(rows, dtype=float).reshape(-1, 5).T
     return {
         "filters": filters,

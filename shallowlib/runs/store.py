@@ -5,18 +5,22 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .. import _checks as check
 from .._files import StrPath, project_root
 from ..data.dataset import KNOWN
-from .record import MEASURED, RECORD, Run, read_record
+from ..filters.clusters import THRESHOLD
+from .record import MEASURED, RECORD, Run, read_record, summary_at
 from .spec import REVISION, Spec
 
 if TYPE_CHECKING:
     import pandas as pd
 
+SCALED = ["scaled_error", "scaled_noise"]
 COLUMNS = [
     *["id", "arch", "d", "seed", "schedule", "dataset", "variant", "epochs", "status"],
     *MEASURED,
     *["classes", "fingerprint", "revision"],
+    *SCALED,
 ]
 
 
@@ -99,7 +103,7 @@ def load_run(
                 f"pass one of their fingerprints as dataset: {', '.join(found)}."
             )
         for run in found.values():
-            if run._failed:
+            if run.failed:
                 raise RunFailed(run)
             return run
     raise LookupError(
@@ -110,25 +114,37 @@ def load_run(
     )
 
 
-def load_results(runs: StrPath | None = None) -> "pd.DataFrame":
-    """Return the summaries of the runs in a folder, a row per run; with None, of the published runs.
+def load_results(
+    runs: StrPath | Iterable[Run] | None = None, *, threshold: float = THRESHOLD
+) -> "pd.DataFrame":
+    """Return a table with a row per run: what was trained, its errors, and its layer's statistics.
 
-    Unfinished runs are skipped. A failed run has the status ``"failed"`` and no numbers.
+    Unfinished runs are skipped. A failed run has the status ``"failed"`` and no numbers. The rows are of every
+    schedule, data set and variant, so choose among them before you take a mean or fit a law.
+
+    Args:
+        runs: A runs folder or a list of runs; by default the published ones.
+        threshold: Any above 0 and at most 1. Those from 0.1 to 0.6 in tenths are stored, and so quicker.
+
+    >>> results = load_results().query("arch == 'lenet3' and schedule == 'short' and variant == ''")
+    >>> results.query("dataset == 'cifar100' and d == 6 and seed == 0")["noise"].item()
+    614.75
     """
-    return summaries(read_runs(runs))
+    threshold = check.threshold(threshold)
+    return summaries(read_runs(runs) if isinstance(runs, str | os.PathLike | None) else runs, threshold)
 
 
-def summaries(runs: Iterable[Run]) -> "pd.DataFrame":
+def summaries(runs: Iterable[Run], threshold: float = THRESHOLD) -> "pd.DataFrame":
     import pandas as pd
 
-    table = pd.DataFrame([run.summary for run in runs], columns=COLUMNS)
-    table[MEASURED] = table[MEASURED].astype(float)
+    table = pd.DataFrame([summary_at(run, threshold) for run in runs], columns=COLUMNS)
+    table = table.astype(dict.fromkeys([*MEASURED, *SCALED], float))
     return table.sort_values(["dataset", "variant", "arch", "schedule", "d", "seed"], ignore_index=True)
 
 
 def usable(runs: Iterable[Run]) -> list[Run]:
     """The runs that may enter a mean: finished, and trained by the current revision."""
-    return [run for run in runs if not run._failed and run.summary["revision"] == REVISION]
+    return [run for run in runs if not run.failed and run.summary["revision"] == REVISION]
 
 
 def _origin(root: Path) -> str:
