@@ -1,8 +1,11 @@
 """Data sets stored as one ``.npz`` file."""
 
+import math
 import zipfile
 import zlib
 from pathlib import Path
+from tokenize import TokenError
+from typing import IO
 
 import numpy as np
 
@@ -12,7 +15,7 @@ from .originals import DARKEST_WHITE, Originals, Stored, note
 KEYS = ("x_train", "y_train", "x_test", "y_test")
 _CHANNELS = (1, 3, 4)
 # What reading a damaged .npz raises, depending on where the damage is.
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, MemoryError)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, SyntaxError, TokenError)
 
 
 def read_npz(path: Path) -> Originals:
@@ -22,9 +25,9 @@ def read_npz(path: Path) -> Originals:
     where = {key: f"{key} in {path}" for key in KEYS}
     images = {key: _channels_last(arrays.pop(key), where[key]) for key in ("x_train", "x_test")}
     labels = [_labels(arrays[f"y{key[1:]}"], len(x), where[f"y{key[1:]}"]) for key, x in images.items()]
-    names = _text(arrays["class_names"]).ravel().tolist() if "class_names" in arrays else None
+    names = arrays["class_names"].astype(str).ravel().tolist() if "class_names" in arrays else None
     if any(column.dtype.kind == "U" for column in labels):
-        names, labels = _number([_text(column) for column in labels], names, path)
+        names, labels = _number([column.astype(str) for column in labels], names, path)
 
     ranges = {key: _black_and_white(x, where[key]) for key, x in images.items()}
     if images["x_train"].dtype == images["x_test"].dtype and ranges["x_train"] != ranges["x_test"]:
@@ -54,32 +57,58 @@ def _load(path: Path) -> dict[str, np.ndarray]:
         for key, item in members.items():
             try:
                 with archive.open(item) as file:
-                    arrays[key] = np.lib.format.read_array(file, allow_pickle=False)
-            except (*ZIP_ERRORS, OSError) as error:
-                pickled = (
-                    f"{key} in {path} holds Python objects, which are not safe to load; "
+                    arrays[key] = _read_array(file, item.file_size)
+            except UnicodeDecodeError as error:
+                raise ValueError(
+                    f"{key} in {path} holds bytes that are not UTF-8; "
+                    f"save it as text, as with numpy.char.decode({key}, 'latin-1')."
+                ) from error
+            except TypeError as error:
+                raise ValueError(
+                    f"{key} in {path} holds Python objects or records, which are not safe to load; "
                     "save it as numbers, or as text with .astype(str)."
-                )
-                raise ValueError(pickled if "allow_pickle" in str(error) else damaged) from error
+                ) from error
+            except (*ZIP_ERRORS, OSError) as error:
+                raise ValueError(damaged) from error
     return arrays
 
 
+def _read_array(file: IO[bytes], size: int) -> np.ndarray:
+    """Numbers or text. NumPy makes room for whatever the header claims, so hold that against the size first."""
+    npy = np.lib.format
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.kind in "OV":
+        raise TypeError(dtype)
+    if not all(0 <= length < 2**40 for length in shape) or math.prod(shape) * max(dtype.itemsize, 1) > size:
+        raise EOFError
+    file.seek(0)
+    array = npy.read_array(file, allow_pickle=False)
+    return np.char.decode(array, "utf-8") if dtype.kind == "S" else array
+
+
 def _channels_last(images: np.ndarray, where: str) -> np.ndarray:
-    if images.size and images.ndim == 3:
-        return images[..., None]
-    if images.size and images.ndim == 4:
-        first, last = images.shape[1] in _CHANNELS, images.shape[3] in _CHANNELS
-        if first and last:
+    shape = images.shape
+    if images.ndim == 3:
+        images = images[..., None]
+    elif images.ndim == 4 and shape[1] in _CHANNELS:
+        if shape[3] in _CHANNELS:
             raise ValueError(
-                f"{where} has shape {images.shape}, whose channels could be first or last; "
+                f"{where} has shape {shape}, whose channels could be first or last; "
                 "save images of at least 5 x 5 pixels."
             )
-        if first or last:
-            return images if last else images.transpose(0, 2, 3, 1)
-    raise ValueError(
-        f"{where} has shape {images.shape}; save one or more images as (N, H, W), (N, H, W, C) "
-        "or (N, C, H, W), with 1, 3 or 4 channels."
-    )
+        images = images.transpose(0, 2, 3, 1)
+    if not images.size or images.ndim != 4 or images.shape[3] not in _CHANNELS:
+        raise ValueError(
+            f"{where} has shape {shape}; save one or more images as (N, H, W), (N, H, W, C) "
+            "or (N, C, H, W), with 1, 3 or 4 channels."
+        )
+    if min(images.shape[1:3]) <= max(_CHANNELS) < max(images.shape[1:3]):
+        raise ValueError(
+            f"{where} has shape {shape}, which is a list of pixels and no picture; "
+            "reshape it to (N, H, W), (N, H, W, C) or (N, C, H, W), with sides of at least 5 pixels."
+        )
+    return images
 
 
 def _black_and_white(images: np.ndarray, where: str) -> tuple[int, int]:
@@ -122,8 +151,8 @@ def _labels(labels: np.ndarray, count: int, where: str) -> np.ndarray:
         labels = labels.argmax(1)
     else:
         raise ValueError(f"{where} has shape {labels.shape} for {count:,} images; save one label per image.")
-    if labels.dtype.kind in "SU":
-        return _text(labels)
+    if labels.dtype.kind == "U":
+        return labels
     if labels.dtype.kind not in "buif" or not (np.isfinite(labels) & (labels == labels.round())).all():
         raise ValueError(f"{where} is not all whole numbers; number the classes 0, 1, 2, ...")
     return labels.astype(np.int64)
@@ -131,10 +160,6 @@ def _labels(labels: np.ndarray, count: int, where: str) -> np.ndarray:
 
 def _is_one_hot(table: np.ndarray) -> bool:
     return table.dtype.kind in "buif" and bool(np.isin(table, (0, 1)).all() and (table.sum(1) == 1).all())
-
-
-def _text(values: np.ndarray) -> np.ndarray:
-    return np.char.decode(values, errors="replace") if values.dtype.kind == "S" else values.astype(str)
 
 
 def _number(

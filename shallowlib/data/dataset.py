@@ -12,23 +12,13 @@ import numpy as np
 
 from .._files import StrPath
 from ..architectures import MAX_CLASSES
+from .superclasses import LABELS
 
 # Recognised by content, whatever file they come from.
 KNOWN = {"cifar100": "df4a1f6d5fa6d191", "fashion-mnist": "2bcca7e2ef1cc905"}
 BUILT_IN = ("cifar100", "cifar10", "fashion-mnist", "shapes")
 # Its files hold no names.
-_FASHION = [
-    "T-shirt/top",
-    "Trouser",
-    "Pullover",
-    "Dress",
-    "Coat",
-    "Sandal",
-    "Shirt",
-    "Sneaker",
-    "Bag",
-    "Ankle boot",
-]
+_FASHION = "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot"
 
 
 class Split(NamedTuple):
@@ -49,6 +39,13 @@ class Dataset:
         train: ``images`` (N, 32, 32, 3) uint8 and ``labels`` (N,) int64, sorted by label.
         test: The same for the test images.
         class_names: One per label.
+        origins: For ``"train"`` and ``"test"``, (N,): where each image came from, which is its row in the
+            source's array or its file's path inside the source's folder.
+
+    >>> import shallowlib as sl
+    >>> data = sl.load_dataset("shapes")
+    >>> sorted(data.origins["test"][data.test.labels == 1].tolist())
+    [10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
     """
 
     name: str
@@ -56,6 +53,15 @@ class Dataset:
     train: Split = field(repr=False)
     test: Split = field(repr=False)
     class_names: tuple[str, ...] = field(repr=False)
+    origins: dict[str, np.ndarray] = field(repr=False, default_factory=dict)
+
+    @property
+    def superclasses(self) -> tuple[str, ...] | None:
+        """For CIFAR-100, the name of each label's superclass; None for any other set."""
+        if self.fingerprint != KNOWN["cifar100"]:
+            return None
+        names = {label: name for name, labels in LABELS.items() for label in labels}
+        return tuple(names[label] for label in sorted(names))
 
 
 def make_dataset(
@@ -63,7 +69,7 @@ def make_dataset(
 ) -> Dataset:
     """Check the labels, sort the images and name the set. Only our own loaders may claim a built-in name."""
     names = check_labels(name, train.labels, test.labels, class_names)
-    train, test = _in_canonical_order(train), _in_canonical_order(test)
+    (train, train_rows), (test, test_rows) = _in_canonical_order(train), _in_canonical_order(test)
     digest = hashlib.sha256()
     for array in (*train, *test):
         digest.update(array.data)
@@ -72,8 +78,8 @@ def make_dataset(
         name = f"{name}-custom"
     name = next((known for known, value in KNOWN.items() if value == fingerprint), name)
     if name == "fashion-mnist" and class_names is None:
-        names = tuple(_FASHION)
-    return Dataset(name, fingerprint, train, test, names)
+        names = tuple(_FASHION.split(","))
+    return Dataset(name, fingerprint, train, test, names, {"train": train_rows, "test": test_rows})
 
 
 def built_in_name(text: str) -> str | None:
@@ -89,7 +95,8 @@ def built_in_name(text: str) -> str | None:
 def locate(source: StrPath | None) -> str | Path:
     """A source as a built-in name or a path. "cifar100" is always the name, and "./cifar100" always the folder."""
     source = source or os.environ.get("SHALLOWLIB_DATA") or "cifar100"
-    path, name = Path(source).expanduser(), built_in_name(source) if isinstance(source, str) else None
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own fails on a name such as "~draft")
+    name = built_in_name(source) if isinstance(source, str) else None
     return name if name and (name == source or not path.exists()) else path
 
 
@@ -118,9 +125,9 @@ def check_labels(
     return names
 
 
-def _in_canonical_order(split: Split) -> Split:
-    """Sort by label, then by pixels, so that two copies of a set train alike."""
+def _in_canonical_order(split: Split) -> tuple[Split, np.ndarray]:
+    """Sort by label, then by pixels, so that two copies of a set train alike. Also give the former rows."""
     pixels = np.ascontiguousarray(split.images).reshape(len(split.images), -1)
     order = np.argsort(pixels.view(f"S{pixels.shape[1]}").ravel(), kind="stable")
     order = order[np.argsort(split.labels[order], kind="stable")]
-    return Split(pixels[order].reshape(split.images.shape), split.labels[order].astype("<i8"))
+    return Split(pixels[order].reshape(split.images.shape), split.labels[order].astype("<i8")), order

@@ -1,7 +1,9 @@
-"""Data sets stored as ``train/<class>/`` and ``test/<class>/`` folders of images."""
+"""Data sets stored as ``train/<class>/`` and ``test/<class>/`` folders of images, or as ``<class>/`` alone."""
 
+import hashlib
 import os
 import unicodedata
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,8 @@ def read_folders(root: Path, train: Path) -> Originals:
     test = next(filter(_subfolders, candidates), next(iter(candidates), None))
     if test is None:
         raise ValueError(
-            f"{root} has {train.name}/ but no test/ or val/; move some images of each class to test/<class>/."
+            f"{root} has {train.name}/ but no test/ or val/; move some images of each class to test/<class>/, "
+            f"or pass {train}:test=0.2 to hold out a fifth of each class."
         )
     train_classes, test_classes = _classes(train), _classes(test)
     names = list(train_classes)
@@ -41,18 +44,36 @@ def read_folders(root: Path, train: Path) -> Originals:
             raise ValueError(f"{folder} has no match in {train}; give both splits the same class folders.")
         test_labels.append((names.index(name), folder))
 
-    skipped = [path for split in (train, test) for path in _visible(split) if not path.is_dir()]
-    splits = [_list(list(enumerate(train_classes.values())), skipped), _list(test_labels, skipped)]
-    for folder, split in zip((train, test), splits, strict=True):
-        if len(empty := np.setdiff1d(np.arange(len(names)), split.labels)):
-            raise ValueError(
-                f"{folder} has no image of the class {names[empty[0]]!r}; "
-                "add one (JPEG, PNG, TIFF, WebP, BMP or GIF), or drop that class."
-            )
-    name = root.resolve().name
-    if skipped:
-        note(f"{name}: skipped {len(skipped):,} file(s) that are no image of a class, such as {skipped[0]}.")
-    return Originals(name, splits[0], splits[1], names)
+    splits = (
+        _list(root, train, list(enumerate(train_classes.values())), names),
+        _list(root, test, test_labels, names),
+    )
+    return Originals(root.resolve().name, *splits, names)
+
+
+def split_folder(root: Path, share: float, seed: int) -> Originals:
+    """Hold out ``share`` of each class of ``root/<class>/`` for the test, and at least one image on each side.
+
+    A hash of the seed and the file's name decides, so every machine and every release holds out the same.
+    """
+    classes = _classes(root)
+    every = _list(root, root, list(enumerate(classes.values())), list(classes))
+    names = (unicodedata.normalize("NFC", f"{seed}/{name}") for name in every.origins)
+    lots = np.array([hashlib.sha256(name.encode(errors="replace")).hexdigest() for name in names])
+    held_out = np.zeros(len(lots), bool)
+    for label, folder in enumerate(classes.values()):
+        if len(rows := np.flatnonzero(every.labels == label)) < 2:
+            raise ValueError(f"{folder} has one image, too few to split; add one, or drop that class.")
+        count = np.clip(round(share * len(rows)), 1, len(rows) - 1)
+        held_out[rows[lots[rows].argsort()[:count]]] = True
+    train, test = (
+        Stored(list(compress(every.images, side)), every.labels[side], root) for side in (~held_out, held_out)
+    )
+    name = (real.parent if (real := root.resolve()).name.lower() in TRAIN_NAMES else real).name
+    note(
+        f"{name}: held out {held_out.sum():,} of {len(lots):,} images for the test, by class, with seed {seed}."
+    )
+    return Originals(name, train, test, list(classes))
 
 
 def _classes(split: Path) -> dict[str, Path]:
@@ -63,8 +84,8 @@ def _classes(split: Path) -> dict[str, Path]:
     return dict(sorted(classes.items()))
 
 
-def _list(classes: list[tuple[int, Path]], skipped: list[Path]) -> Stored:
-    images, labels = [], []
+def _list(root: Path, split: Path, classes: list[tuple[int, Path]], names: list[str]) -> Stored:
+    images, labels, skipped = [], [], [path for path in _visible(split) if not path.is_dir()]
     for label, folder in classes:
         for path in _files(folder, frozenset()):
             if path.suffix.lower() in SUFFIXES:
@@ -72,7 +93,14 @@ def _list(classes: list[tuple[int, Path]], skipped: list[Path]) -> Stored:
                 labels.append(label)
             else:
                 skipped.append(path)
-    return Stored(images, np.array(labels, dtype=np.int64))
+    if len(empty := np.setdiff1d(np.arange(len(names)), labels)):
+        raise ValueError(
+            f"{split} has no image of the class {names[empty[0]]!r}; "
+            "add one (JPEG, PNG, TIFF, WebP, BMP or GIF), or drop that class."
+        )
+    if skipped:
+        note(f"Skipped {len(skipped):,} file(s) that are no image of a class, such as {skipped[0]}.")
+    return Stored(images, np.array(labels, dtype=np.int64), root)
 
 
 def _files(folder: Path, above: frozenset[Path]) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +18,20 @@ from .pixels import as_picture
 _SHAPE = (IMAGE_SIDE, IMAGE_SIDE, 3)
 # Images that never reach this are on another scale: masks of 0 and 1, or 12 bits stored in 16.
 DARKEST_WHITE = 32
+_BLANK_WHITE = 250
 
 
 class Stored(NamedTuple):
     images: np.ndarray | list[Path]  # (N, H, W, channels) uint8, or files that are not yet opened
     labels: np.ndarray  # (N,) whole numbers
+    root: Path = Path()  # the folder that the files lie in
+
+    @property
+    def origins(self) -> np.ndarray:
+        """(N,), as in ``Dataset.origins``."""
+        if isinstance(self.images, np.ndarray):
+            return np.arange(len(self.images))
+        return np.array([path.relative_to(self.root).as_posix() for path in self.images])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +60,15 @@ def shrink(source: Originals, *, quietly: bool = False) -> Dataset:
         f"{source.name}, with {count:,} images,", copies * count * int(np.prod(_SHAPE)), "use fewer images"
     )
     (train, resized_train), (test, resized_test) = _shrink(source.train), _shrink(source.test)
-    if (brightest := train.images.max()) < DARKEST_WHITE:
-        raise ValueError(
-            f"The brightest training pixel of {source.name} is {brightest} of 255, so its images are all but black; "
-            "stretch them to run from 0 to 255."
-        )
+    _check_blanks(source.name, "training", train, source.train)
+    _check_blanks(source.name, "test", test, source.test)
     data = make_dataset(source.name, train, test, source.class_names, built_in=source.built_in)
     if (resized := resized_train + resized_test) and not quietly:
-        note(f"{data.name}: resized {resized:,} of {count:,} images to {IMAGE_SIDE} x {IMAGE_SIDE}.")
-    return data
+        images = (source.train if resized_train else source.test).images
+        before = " from {} x {}".format(*images.shape[1:3]) if isinstance(images, np.ndarray) else ""
+        note(f"{data.name}: resized {resized:,} of {count:,} images{before} to {IMAGE_SIDE} x {IMAGE_SIDE}.")
+    origins = {key: getattr(source, key).origins[rows] for key, rows in data.origins.items()}
+    return replace(data, origins=origins)
 
 
 def note(message: str) -> None:
@@ -79,3 +88,22 @@ def _shrink(split: Stored) -> tuple[Split, int]:
         resized += picture.size != _SHAPE[:2]
         images[row] = np.asarray(picture.resize(_SHAPE[:2], Image.Resampling.BILINEAR))
     return Split(images, split.labels), resized
+
+
+def _check_blanks(name: str, which: str, split: Split, stored: Stored) -> None:
+    """Refuse a split with nothing to see. Single blank images, or a class of them, may be meant."""
+    black = split.images.max((1, 2, 3)) < DARKEST_WHITE
+    blank = black | (split.images.min((1, 2, 3)) >= _BLANK_WHITE)
+    if not blank.any():
+        return
+    first = blank.argmax()
+    way_out = (
+        f"the brightest pixel is {split.images[first].max()} of 255; stretch the values to run from 0 to 255"
+        if black[first]
+        else "all is white or transparent; save it on an opaque background of another colour"
+    )
+    found = f"{blank.sum():,} of the {len(blank):,} {which} images of {name} are blank"
+    found += f": in image {stored.origins[first]}, {way_out}"
+    if blank.all():
+        raise ValueError(f"{found}.")
+    note(f"{found}, unless that is meant.")

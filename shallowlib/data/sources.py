@@ -1,6 +1,7 @@
 """From what a user names as ``--data`` to a data set."""
 
 import os
+import re
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from .originals import Originals, shrink
 from .shapes import draw_shapes
 
 Source = StrPath | Dataset | None
+_SPLIT = re.compile(r"(.+):test=(.*?)(?:,seed=(\d+))?")
 
 
 def load_dataset(source: Source = None) -> Dataset:
@@ -26,6 +28,8 @@ def load_dataset(source: Source = None) -> Dataset:
             - a local copy: a torchvision root, CIFAR's archive or its folder, or a folder of idx files;
             - an ``.npz`` file with ``x_train``, ``y_train``, ``x_test`` and ``y_test``;
             - a folder with ``train/<class>/`` and ``test/<class>/`` images;
+            - ``"pets:test=0.2"`` or ``"pets:test=0.2,seed=1"``: a folder of ``<class>/`` images, of which
+              that share is held out for the test;
             - a data set that is already loaded.
 
     >>> data = load_dataset("shapes")
@@ -49,6 +53,8 @@ def open_source(source: Source) -> Originals | Dataset:
     try:
         if isinstance(found, str):
             return draw_shapes() if found == "shapes" else _read_folder(fetch(found))
+        if not found.exists() and (asked := _SPLIT.fullmatch(str(found))):
+            return _split(*asked.groups("0"))
         return _read_folder(found) if found.is_dir() else _read_file(found)
     except OSError as error:
         if error.strerror is None:  # one of ours, which is a sentence already
@@ -56,6 +62,29 @@ def open_source(source: Source) -> Originals | Dataset:
         raise OSError(
             f"Cannot read {error.filename or found} ({error.strerror}); check its path and permissions."
         ) from error
+
+
+def _split(folder: str, share: str, seed: str) -> Originals:
+    if not re.fullmatch(r"0?\.\d*[1-9]\d*", share):
+        raise ValueError(
+            f"test={share} is no share between 0 and 1; write it like test=0.2 or test=0.2,seed=1."
+        )
+    if train := folders.find_split(Path(folder), folders.TRAIN_NAMES):
+        raise ValueError(f"{folder} is split already; pass it without :test=, or pass {train}:test={share}.")
+    return folders.split_folder(Path(folder), float(share), int(seed))
+
+
+def _refuse_a_part(path: Path) -> None:
+    parent = path.absolute().parent
+    is_split = path.is_dir() and path.name.lower() in (*folders.TRAIN_NAMES, *folders.TEST_NAMES)
+    if (
+        cifar.which_cifar(parent)
+        or "-ubyte" in path.name
+        or (
+            is_split and all(folders.find_split(parent, x) for x in (folders.TRAIN_NAMES, folders.TEST_NAMES))
+        )
+    ):
+        raise ValueError(f"{path} is only a part of a data set; pass its parent folder, {parent}.")
 
 
 def _read_file(path: Path) -> Originals:
@@ -68,10 +97,9 @@ def _read_file(path: Path) -> Originals:
     suffix = path.suffix.lower()
     if suffix == ".npz":
         return read_npz(path)
-    if "-ubyte" in path.name:
-        raise ValueError(f"{path} is one of four idx files; pass the folder that holds them.")
-    if suffix in (".gz", ".tgz", ".tar"):
+    if suffix in (".gz", ".tgz", ".tar") and "-ubyte" not in path.name:
         return cifar.read_cifar_archive(path)
+    _refuse_a_part(path)
     way_out = "extract it and pass the folder" if suffix == ".zip" else "pass one of those or an image folder"
     raise ValueError(f"{path} is neither an .npz file nor a CIFAR archive; {way_out}.")
 
@@ -93,8 +121,9 @@ def _read_folder(folder: Path) -> Originals:
     if len(copies) > 1:
         raise ValueError(f"{folder} holds several data sets; pass {' or '.join(map(str, copies))}.")
     if not copies:
+        _refuse_a_part(folder)
         raise ValueError(
-            f"{folder} holds no data set that shallowlib knows; arrange images as train/<class>/ and "
-            "test/<class>/, or pass an .npz file or a whole copy of CIFAR or Fashion-MNIST."
+            f"{folder} holds neither a split nor a copy of CIFAR or Fashion-MNIST; arrange images as train/<class>/ "
+            f"and test/<class>/, or if it has a folder per class, pass {folder}:test=0.2 to hold out a fifth of each."
         )
     return _read_folder(copies[0]) if copies[0].is_dir() else _read_file(copies[0])

@@ -38,7 +38,15 @@ def test_images_keep_their_labels(load, arrays):
         given = zip(arrays[f"y_{split}"], map(bytes, arrays[f"x_{split}"]), strict=True)
         found = getattr(data, split)
         assert list(zip(found.labels, map(bytes, found.images), strict=True)) == sorted(given)
-    assert (data.name, data.class_names) == ("mine", ("0", "1", "2"))
+    assert (data.name, data.class_names, data.superclasses) == ("mine", ("0", "1", "2"), None)
+
+
+def test_each_image_knows_its_row(load, arrays):
+    data = load()
+    for split in ("train", "test"):
+        images, labels = getattr(data, split)
+        assert np.array_equal(images, arrays[f"x_{split}"][data.origins[split]])
+        assert np.array_equal(labels, arrays[f"y_{split}"][data.origins[split]])
 
 
 @pytest.mark.parametrize("change", SAME_PIXELS.values(), ids=SAME_PIXELS)
@@ -70,7 +78,7 @@ def test_grey_images_of_any_size_are_resized_with_a_note(load, capsys, shape):
     data = load(x_train=x, x_test=x, y_train=[0, 1], y_test=[0, 1])
     expected = np.asarray(Image.fromarray(image).resize((32, 32), Image.Resampling.BILINEAR))
     assert (data.test.images == expected[..., None]).all()
-    assert capsys.readouterr() == ("", "mine: resized 4 of 4 images to 32 x 32.\n")
+    assert capsys.readouterr() == ("", "mine: resized 4 of 4 images from 20 x 45 to 32 x 32.\n")
 
 
 def test_class_names(load, arrays):
@@ -92,6 +100,12 @@ def test_a_file_name_cannot_claim_a_built_in_set(load, name):
         ({"x_test": np.zeros((4, 3072))}, r"x_test in .* has shape \(4, 3072\)"),
         ({"x_test": np.zeros((0, 32, 32, 3))}, "one or more images"),
         ({"x_test": np.zeros((4, 8, 8, 5))}, "1, 3 or 4 channels"),
+        *[
+            ({"x_test": np.full(shape, 99, np.uint8)}, "a list of pixels and no picture")
+            for shape in [(4, 1024, 3), (4, 3, 1024), (4, 784, 1), (4, 1024, 3, 1), (4, 1, 3, 1024)]
+        ],
+        ({"class_names": np.array([b"a", b"b\xe9e", b"c"])}, r"class_names in .*mine.npz .*latin-1"),
+        ({"y_test": np.array([b"a", b"b\xe9e", b"c", b"c"])}, r"y_test in .*mine.npz .*latin-1"),
         ({"x_test": np.zeros((4, 3, 8, 3))}, "first or last"),
         ({"x_test": np.full((4, 8, 8), np.nan)}, "NaN"),
         ({"x_test": np.full((4, 8, 8), "a")}, "has type"),
@@ -139,9 +153,32 @@ def test_arrays_load_without_torch(load, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "mine.npz"]).strip() == b"False"
 
 
-@pytest.mark.parametrize("dtype, brightest", [(np.uint8, 1), (np.int64, 15)])
-def test_images_that_would_be_black_are_refused(tmp_path, dtype, brightest):
-    x = np.full((2, 32, 32), brightest, dtype)
-    np.savez(tmp_path / "dark.npz", x_train=x, y_train=[0, 1], x_test=x, y_test=[0, 1])
-    with pytest.raises(ValueError, match=f"brightest training pixel of dark is {brightest} of 255"):
-        sl.load_dataset(tmp_path / "dark.npz")
+@pytest.mark.parametrize(("split", "which"), [("x_train", "training"), ("x_test", "test")])
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda x: (x / 255).astype(np.uint8), "brightest pixel is 1 of 255"),
+        (lambda x: x.astype(np.int64) // 16, "brightest pixel is 15 of 255"),
+        (lambda x: x.astype(np.uint16) * 16, "brightest pixel is 16 of 255"),
+        (lambda x: np.concatenate([x, 0 * x[..., :1]], 3), "white or transparent"),
+    ],
+)
+def test_a_blank_split_is_refused(load, arrays, split, which, spoil, cause):
+    with pytest.raises(ValueError, match=f"{which} images of mine are blank.*{cause}"):
+        load(**{split: spoil(arrays[split])})
+
+
+def test_one_hot_pixel_does_not_hide_blank_images(load, arrays, capsys):
+    x = arrays["x_train"].astype(np.uint16) * 16
+    x[0, 0, 0] = 65535
+    load(x_train=x)
+    assert "6 of the 7 training images of mine are blank: in image 1," in capsys.readouterr().err
+
+
+def test_a_lack_of_memory_is_not_called_damage(load, monkeypatch):
+    def no_room(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr(np.lib.format, "read_array", no_room)
+    with pytest.raises(MemoryError):
+        load()

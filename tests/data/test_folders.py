@@ -1,5 +1,7 @@
+import re
 import shutil
 import unicodedata
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -55,7 +57,7 @@ def test_a_lived_in_folder_is_the_same_set(root, load, capsys):
 
     data = sl.load_dataset(str(root) + "/")
     assert (data.fingerprint, data.class_names) == (load().fingerprint, NAMES)
-    assert "skipped 1 file(s)" in (message := capsys.readouterr().err) and "notes.txt" in message
+    assert "Skipped 1 file(s)" in (message := capsys.readouterr().err) and "notes.txt" in message
 
 
 def test_test_is_preferred_to_val(root, load):
@@ -114,7 +116,7 @@ def test_a_broken_image_is_named(root, kept):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda root: shutil.rmtree(root / "test"), "no test/ or val/"),
+        (lambda root: shutil.rmtree(root / "test"), "no test/ or val/.*train:test=0.2"),
         (lambda root: shutil.rmtree(root / "train"), "arrange images as train/<class>/"),
         (lambda root: shutil.rmtree(root / "test" / "Zebra"), "test has no image of the class 'Zebra'"),
         (lambda root: (root / "train" / "yak").mkdir(), "train has no image of the class 'yak'"),
@@ -136,5 +138,82 @@ def test_a_folder_trains(root, tmp_path):
 def test_an_unlabelled_test_folder_gives_way_to_val(tmp_path):
     for folder in ("train/a", "train/b", "val/a", "val/b", "test"):
         (tmp_path / folder).mkdir(parents=True)
-        Image.new("RGB", (32, 32), "white").save(tmp_path / folder / "1.png")
+        Image.new("RGB", (32, 32), "red").save(tmp_path / folder / "1.png")
     assert sl.load_dataset(tmp_path).test.labels.tolist() == [0, 1]
+
+
+def test_each_image_knows_its_file(root):
+    data = sl.load_dataset(root)
+    for split in ("train", "test"):
+        files = [np.asarray(Image.open(root / name)) for name in data.origins[split]]
+        assert np.array_equal(files, getattr(data, split).images)
+    assert data.origins["test"][0] == "test/Zebra/1.png"
+
+
+def test_white_strokes_on_a_transparent_ground_are_refused(root):
+    for path in root.rglob("*.png"):
+        strokes = Image.new("RGBA", (32, 32), "white")
+        strokes.putalpha(Image.open(path).convert("L"))
+        strokes.save(path)
+    with pytest.raises(ValueError, match="7 of the 7 training images .* transparent"):
+        sl.load_dataset(root)
+
+
+def test_a_class_of_8_bit_values_in_16_bit_files_is_named(root, capsys):
+    for path in root.glob("train/Zebra/*.png"):
+        Image.fromarray(np.asarray(Image.open(path).convert("L")).astype(np.uint16)).save(path)
+    sl.load_dataset(root)
+    assert (
+        "2 of the 7 training images of my photos are blank: in image train/Zebra/1.png"
+        in capsys.readouterr().err
+    )
+
+
+@pytest.mark.parametrize("part", ["train", "test"])
+def test_one_split_points_to_its_parent(root, part):
+    with pytest.raises(ValueError, match="pass its parent folder, .*my photos.$"):
+        sl.load_dataset(root / part)
+
+
+@pytest.fixture
+def unsplit(tmp_path):
+    for name, count in {"ant": 20, "bee": 10, "cow": 2}.items():
+        (tmp_path / "pets" / name).mkdir(parents=True)
+        for index in range(count):
+            Image.new("RGB", (32, 32), (99, count, index)).save(tmp_path / "pets" / name / f"{index}.png")
+    return tmp_path / "pets"
+
+
+def test_one_folder_of_classes_is_split_as_its_refusal_says(unsplit, capsys):
+    with pytest.raises(ValueError) as refusal:
+        sl.load_dataset(unsplit)
+    data = sl.load_dataset(re.search("pass (.*) to hold out", str(refusal.value))[1])
+    assert capsys.readouterr().err == "pets: held out 7 of 32 images for the test, by class, with seed 0.\n"
+    assert (data.name, np.bincount(data.test.labels).tolist()) == ("pets", [4, 2, 1])
+    every = [path.relative_to(unsplit).as_posix() for path in unsplit.rglob("*.png")]
+    assert sorted([*data.origins["train"], *data.origins["test"]]) == sorted(every)
+
+
+def test_the_split_depends_on_the_seed_and_the_names_alone(unsplit):
+    def held_out(source):
+        return set(sl.load_dataset(source).origins["test"])
+
+    bees = sorted((f"bee/{i}.png" for i in range(10)), key=lambda x: sha256(f"0/{x}".encode()).digest())
+    first = held_out(f"{unsplit}:test=0.2")
+    assert first & set(bees) == set(bees[:2])
+    moved = unsplit.rename(unsplit.with_name("moved"))
+    assert first == held_out(f"{moved}/:test=.2,seed=0") != held_out(f"{moved}:test=0.2,seed=1")
+
+
+@pytest.mark.parametrize("share", ["20", "20%", "0,2", "0.0", "", "0.2,seed=-1"])
+def test_a_bad_share_is_named(unsplit, share):
+    with pytest.raises(ValueError, match="no share between 0 and 1"):
+        sl.load_dataset(f"{unsplit}:test={share}")
+
+
+def test_what_cannot_be_split_is_refused(root, unsplit):
+    with pytest.raises(ValueError, match="split already"):
+        sl.load_dataset(f"{root}:test=0.2")
+    (unsplit / "cow" / "0.png").unlink()
+    with pytest.raises(ValueError, match="cow has one image"):
+        sl.load_dataset(f"{unsplit}:test=0.2")

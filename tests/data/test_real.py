@@ -10,6 +10,9 @@ import shallowlib as sl
 
 def test_cifar100(cifar100):
     assert (cifar100.name, cifar100.fingerprint) == ("cifar100", "df4a1f6d5fa6d191")
+    groups = dict(zip(cifar100.class_names, cifar100.superclasses, strict=True))
+    assert [name for name in groups if groups[name] == "people"] == ["baby", "boy", "girl", "man", "woman"]
+    assert (groups["apple"], groups["worm"]) == ("fruit and vegetables", "non-insect invertebrates")
 
 
 @pytest.mark.skipif("SHALLOWLIB_FASHION" not in os.environ, reason="SHALLOWLIB_FASHION names no idx folder")

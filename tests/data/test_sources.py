@@ -142,6 +142,13 @@ def test_a_truncated_archive_is_named(publish):
         sl.load_dataset(archive)
 
 
+def test_one_file_of_a_set_points_to_its_folder(publish, tmp_path):
+    folder = extract(publish("cifar100"), tmp_path / "root")
+    for part in (folder / "train", publish("fashion-mnist") / "t10k-labels-idx1-ubyte.gz"):
+        with pytest.raises(ValueError, match=f"pass its parent folder, .*{part.parent.name}.$"):
+            sl.load_dataset(part)
+
+
 def test_a_root_with_two_sets_asks_which(publish):
     publish("cifar10")
     with pytest.raises(ValueError, match=r"several data sets; pass .*cifar-100.* or .*cifar-10-"):
@@ -154,6 +161,8 @@ def test_what_is_no_source_is_refused(tmp_path, monkeypatch):
         sl.load_dataset("cifar1000")
     with pytest.raises(FileNotFoundError, match="no file or folder"):
         sl.load_dataset(f".{os.sep}shapes")
+    with pytest.raises(FileNotFoundError, match="no file or folder ~draft"):
+        sl.load_dataset("~draft.npz")
     (tmp_path / "photos.zip").touch()
     with pytest.raises(ValueError, match="extract it and pass the folder"):
         sl.load_dataset("photos.zip")
