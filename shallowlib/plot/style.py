@@ -1,0 +1,141 @@
+"""The look of our figures. Nothing here changes a global setting, so a user's own plots stay as they were."""
+
+import io
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.rcsetup import cycler
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import offset_copy
+from PIL import Image
+
+from .text import plain as plain
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
+INK, GREY, LIGHT = "#22262b", "#7b838c", "#e3e6ea"
+COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY)
+FAMILY_COLOURS = {"lenet3": BLUE, "vgg5": RED, "vgg16": GREEN}
+WIDTH = 7.6  # inches: the book's column
+NARROW = 4.8  # inches: 10-point print is then 10 pixels high on a phone
+
+_RC: Any = {
+    **{key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")},
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.axisbelow": True,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 5,
+    "grid.color": LIGHT,
+    "image.interpolation": "nearest",
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.07,
+    "pdf.fonttype": 42,
+    # A figure brings its own white ground, so it reads the same in a dark theme.
+    "figure.facecolor": "white",
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], INK),
+    **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], GREY),
+}
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def styled(draw: Callable[P, T]) -> Callable[P, T]:
+    """Decorate each function that draws: artists read the style when they are made."""
+
+    @wraps(draw)
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
+        with matplotlib.rc_context(_RC):
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+@styled
+def panels(
+    rows: int = 1, columns: int = 1, *, height: float = 3.1, width: float = WIDTH, **options: Any
+) -> tuple[Figure, Any]:
+    """Like ``pyplot.subplots``, with the size in inches."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def given_or_new(ax: Axes | None, height: float) -> Axes:
+    """``ax``, or the Axes of a new pyplot figure, narrow enough for its print to be read on a phone."""
+    if ax is None:
+        return pyplot.subplots(figsize=(NARROW, height), layout="compressed")[1]
+    if not isinstance(ax, Axes):
+        raise TypeError(f"ax is of type {type(ax).__name__}; pass one Matplotlib Axes, such as axes[0].")
+    return ax
+
+
+def legend_below(ax: Axes, **options: Any) -> Legend:
+    """A legend under the label of the x axis, whatever the size of the Axes."""
+    drop = 3.4 * matplotlib.rcParams["font.size"] if ax.get_xlabel() else 0
+    below = offset_copy(ax.transAxes, ax.figure, y=-drop, units="points")  # type: ignore[arg-type]
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    return ax.legend(**place, frameon=False, borderaxespad=0.2, columnspacing=1.2, **options)
+
+
+def shared_legend(figure: Figure, axes: Axes, **options: Any) -> None:
+    """The legend of ``axes`` under the whole figure, in as many columns as fit."""
+    handles, labels = axes.get_legend_handles_labels()
+    for columns in range(len(labels), 0, -1):
+        legend = figure.legend(handles, labels, loc="outside lower center", ncols=columns, **options)
+        if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            return
+        legend.remove()
+
+
+def log_axes(axes: Axes, xticks: Any = None) -> None:
+    """Log-log axes that are labelled with ordinary numbers. Call it after plotting."""
+    axes.set(xscale="log", yscale="log")
+    for axis, (low, high) in ((axes.xaxis, axes.get_xlim()), (axes.yaxis, axes.get_ylim())):
+        steps = range(1, 10) if high < 5 * low else (1, 2, 5) if high < 300 * low else (1,)
+        axis.set_major_locator(LogLocator(subs=tuple(steps)))
+        axis.set_major_formatter(FuncFormatter(_ordinary))
+        axis.set_minor_formatter(NullFormatter())
+    if xticks is not None:
+        axes.set_xticks(sorted(set(xticks)))
+        axes.set_xticks([], minor=True)
+    axes.grid(True)
+
+
+def _ordinary(value: float, _position: int) -> str:
+    size, suffix = next(
+        ((s, x) for s, x in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if value >= max(s, 1e4)), (1, "")
+    )
+    return f"{value / size:g}{suffix}"
+
+
+@styled
+def png(figure: Figure) -> bytes:
+    """A figure in 256 colours, a third of the size of a full-colour file."""
+    full, small = io.BytesIO(), io.BytesIO()
+    figure.savefig(full, format="png", dpi=150, pil_kwargs={"compress_level": 0})
+    picture = Image.open(full).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    # The ground was averaged with the pale colours near it, and would show as a tinted box.
+    palette, ground = picture.getpalette() or [], 3 * picture.tobytes()[0]
+    picture.putpalette([*palette[:ground], 255, 255, 255, *palette[ground + 3 :]])
+    picture.save(small, "png")
+    return small.getvalue()
+
+
+@styled
+def save(figure: Figure, path: Path) -> Path:
+    """Write a figure in the format that the suffix of ``path`` names."""
+    figure.savefig(path, dpi=200)
+    return path
