@@ -75,7 +75,7 @@ class Explorer(Interactive):
 
         index = ipywidgets.IntSlider(self._start, 0, self._filters - 1, description="filter")
         threshold = ipywidgets.FloatSlider(
-            self._threshold, min=min(0.01, self._threshold), max=1, step=0.01, readout_format="~g"
+            self._threshold, min=min(0.01, self._threshold), max=1, step=0.01, readout_format=".3f"
         )
         threshold.description = "threshold"
         name = ipywidgets.Combobox(

@@ -26,17 +26,17 @@ FAMILY_COLOURS = {"lenet3": BLUE, "vgg5": RED, "vgg16": GREEN}
 WIDTH = 7.6  # inches: the book's column
 NARROW = 4.8  # inches: 10-point print is then 10 pixels high on a phone
 
-_RC: Any = {
+RC: Any = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")},
-    "font.size": 9.5,
-    "axes.titlesize": 10,
+    "font.size": 10,
+    "axes.titlesize": 10.5,
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.axisbelow": True,
     "legend.frameon": False,
-    "legend.fontsize": 8.5,
+    "legend.fontsize": 9.5,
     "lines.linewidth": 1.5,
     "lines.markersize": 5,
     "grid.color": LIGHT,
@@ -58,7 +58,7 @@ def styled(draw: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(draw)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
-        with matplotlib.rc_context(_RC):
+        with matplotlib.rc_context(RC):
             return draw(*args, **kwargs)
 
     return in_style
