@@ -9,7 +9,7 @@ from .options import add_training_options
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
-    from ..runs.jobs import Job
+    from ..runs.jobs import Job, Outcome
 
 
 def add_commands(commands: Any) -> None:
@@ -50,29 +50,25 @@ def _sweep(args: Namespace) -> int:
 
     from ..runs import slurm
     from ..runs.jobs import prepare
-    from ..runs.store import RunFailed, read_record, user_folder
-    from ..runs.sweep import Outcome, choose_slots, sweep
+    from ..runs.store import user_folder
+    from ..runs.sweep import choose_slots, sweep
     from ..runs.train import check_memory
 
     options = slurm.check_options(args.slurm_option) if args.slurm and not args.dry_run else {}
     root = user_folder(args.runs)
     jobs, datasets = prepare(entries, args.data, root, retry=args.retry, skip_published=args.skip_published)
-    pending = [job for job in jobs if job.pending]
+    outcomes = {job: job.look() for job in jobs}
+    to_train = ("new", "started", "failed") if args.retry else ("new", "started")
+    pending = [job for job in jobs if outcomes[job].state in to_train]
     threads = 1 if args.threads is None else check.whole("--threads", args.threads, 1)
     if args.dry_run or not args.slurm:  # a cluster's nodes are not this machine
         for job in pending:
             check_memory(job.spec, job.hardware(args.device, threads), len(datasets[job.source].class_names))
     if args.dry_run:
-        _list(
-            jobs, datasets, args.device, threads, len(choose_slots(pending, args.device, args.jobs, threads))
-        )
+        _list(outcomes, pending, datasets, choose_slots(pending, args.device, args.jobs, threads), threads)
         return 0
     del datasets  # each process loads its own
 
-    outcomes = {job: Outcome("finished") for job in jobs}
-    for job in jobs:
-        if job.state == "failed":
-            outcomes[job] = Outcome("failed", str(RunFailed(read_record(job.folder, "user"))))
     if pending:
         writable_folder(root, "--runs")
         print(f"Runs to train: {len(pending)} of {len(jobs)}, into {root}.", file=sys.stderr)
@@ -83,25 +79,32 @@ def _sweep(args: Namespace) -> int:
             outcomes |= sweep(pending, slots, threads, args.max_minutes)
 
     counts = Counter(outcome.state for outcome in outcomes.values())
-    for job, outcome in outcomes.items():
-        if outcome.state == "failed":
-            print(f"{job.spec}: {outcome.detail}", file=sys.stderr)
+    failed = {job: outcome for job, outcome in outcomes.items() if outcome.state in ("failed", "damaged")}
+    for job, outcome in failed.items():
+        print(f"{job.spec}: {outcome.detail}", file=sys.stderr)
     rest = f", {counts['paused']} left; repeat the command to go on" if counts["paused"] else ""
-    print(f"{counts['finished']} finished, {counts['failed']} failed{rest}.")
-    return 1 if counts["failed"] else 0
+    print(f"{counts['finished']} finished, {len(failed)} failed{rest}.")
+    return 1 if failed else 0
 
 
-def _list(jobs: list["Job"], datasets: dict[str, "Dataset"], device: str, threads: int, slots: int) -> None:
+def _list(
+    outcomes: dict["Job", "Outcome"],
+    pending: list["Job"],
+    datasets: dict[str, "Dataset"],
+    slots: list[str],
+    threads: int,
+) -> None:
     from ..runs.estimate import estimate_seconds, say_duration
 
-    busy = [0.0] * slots  # each run goes to the process that is free first
-    for job in jobs:
+    # Each run goes to the core or card that is free first. The processes on one card take turns.
+    busy = [0.0] * len(slots if slots[0] == "cpu" else set(slots))
+    to_train = set(pending)
+    for job, outcome in outcomes.items():
         time = ""
-        if job.pending:
-            seconds = estimate_seconds(job.spec, datasets[job.source], job.hardware(device, threads))
+        if job in to_train:
+            seconds = estimate_seconds(job.spec, datasets[job.source], job.hardware(slots[0], threads))
             busy[busy.index(min(busy))] += seconds
-            time = ("< " if job.state == "started" else "") + say_duration(seconds)
-        print(f"{job.state:9}{time:>10}  {job.folder.name}", flush=True)
-    count = sum(job.pending for job in jobs)
-    cost = f": about {say_duration(max(busy))} on this machine, {slots} at a time" if count else ""
-    print(f"Runs to train: {count} of {len(jobs)}{cost}.")
+            time = ("< " if outcome.state == "started" else "") + say_duration(seconds)
+        print(f"{outcome.state:9}{time:>10}  {job.folder.name}", flush=True)
+    cost = f": about {say_duration(max(busy))} on this machine, {len(slots)} at a time" if pending else ""
+    print(f"Runs to train: {len(pending)} of {len(outcomes)}{cost}.")

@@ -8,11 +8,17 @@ from ..data.sources import load_dataset
 from ..training.hardware import Hardware, choose_hardware
 from ..training.loop import Watcher
 from .plan import Entry
-from .record import CHECKPOINT, RECORD, Run, read_record
+from .record import CHECKPOINT, RECORD, DamagedRecord, Run, check_files, read_record
 from .spec import Spec
 from .splits import split_for_run
-from .store import published_folder, run_folder
+from .store import RunFailed, published_folder, run_folder
 from .train import train_spec
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: str  # new, started, paused, finished, failed or damaged
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -24,17 +30,18 @@ class Job:
     folder: Path
     retry: bool
 
-    @property
-    def state(self) -> str:
-        """``finished``, ``failed``, ``started`` or ``new``, by what is on the disk."""
-        if (self.folder / RECORD).exists():
-            return read_record(self.folder, "user").summary["status"]
-        return "started" if (self.folder / CHECKPOINT).exists() else "new"
-
-    @property
-    def pending(self) -> bool:
-        state = self.state
-        return self.retry if state == "failed" else state != "finished"
+    def look(self) -> Outcome:
+        """What is on the disk. A finished run's files are held against their checksums."""
+        if not (self.folder / RECORD).exists():
+            return Outcome("started" if (self.folder / CHECKPOINT).exists() else "new")
+        try:
+            run = read_record(self.folder, "user")
+            if run.failed:
+                return Outcome("failed", str(RunFailed(run)))
+            check_files(run)
+        except DamagedRecord as error:
+            return Outcome("damaged", str(error))
+        return Outcome("finished")
 
     def hardware(self, device: str, threads: int | None) -> Hardware:
         return choose_hardware(device, self.spec.recipe.precision, threads)

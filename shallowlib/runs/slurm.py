@@ -1,27 +1,29 @@
 """Send a plan's runs to a Slurm job array through submitit."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import _checks as check
 from ..training.loop import Watcher
-from .jobs import Job
+from .jobs import Job, Outcome
 from .progress import RunBar
-from .record import read_record
-from .store import RunFailed
-from .sweep import Outcome
 
 DEFAULT_MINUTES = 240
 WARNING_SECONDS = 30  # before the time limit, Slurm signals a task and submitit requeues it
 MAX_REQUEUES = 100
 POLL_SECONDS = 10
+LATE_POLLS = 6  # a network file system may show a new file a minute late
 # submitit finds its tasks and their results through these.
 RESERVED = ("array", "output", "error", "signal")
+# The user's and the site's settings. Inside a job, every other SLURM_* variable describes that job.
+SETTINGS = ("SBATCH_", "SLURM_CONF", "SLURM_CLUSTERS")
 
 
 def check_options(pairs: list[str]) -> dict[str, Any]:
@@ -50,15 +52,20 @@ def check_options(pairs: list[str]) -> dict[str, Any]:
 class _Task:
     device: str
     threads: int | None
+    requeues: int = 0
 
     def __call__(self, job: Job) -> None:
         job.run(self.device, self.threads, Watcher(RunBar(job.spec).report))
 
     def checkpoint(self, job: Job) -> Any:
-        """submitit's hook at the time limit. The same call resumes from the run's own checkpoint."""
+        """submitit's hook at the time limit. The same call resumes from the run's own checkpoint.
+
+        submitit's own count leaves out every signal that comes well before the default limit.
+        """
         from submitit.helpers import DelayedSubmission
 
-        return DelayedSubmission(self, job)
+        again = replace(self, requeues=self.requeues + 1)
+        return DelayedSubmission(again, job) if again.requeues <= MAX_REQUEUES else None
 
 
 def sweep(
@@ -76,47 +83,47 @@ def sweep(
     executor.update_parameters(
         job_name="shallowlib",
         time=DEFAULT_MINUTES,
-        cpus_per_task=threads or 1,
+        cpus_per_task=None if "cpus_per_gpu" in options else threads or 1,  # sbatch takes only one
         signal_delay_s=WARNING_SECONDS,
         array_parallelism=len(jobs) if at_once is None else check.whole("--jobs", at_once, 1),
         stderr_to_stdout=True,
         additional_parameters={"requeue": True, **options},
     )
+    settings = {name: value for name, value in os.environ.items() if name.startswith(SETTINGS)}
     try:
-        tasks = executor.map_array(_Task(device, threads), jobs)
+        with submitit.helpers.clean_env() if "SLURM_JOB_ID" in os.environ else nullcontext():
+            os.environ.update(settings)
+            tasks = executor.map_array(_Task(device, threads), jobs)
     except submitit.core.utils.FailedJobError as error:
         reason = " ".join(str(error).split()).rstrip(".")
-        raise ValueError(f"Slurm refused the job ({reason}); change your --slurm-option values.") from error
+        way_out = "change your --slurm-option values"
+        if "job array" in reason:
+            way_out = f"{len(jobs):,} runs are more than this cluster's MaxArraySize, so split the plan"
+        raise ValueError(f"Slurm refused the job ({reason}); {way_out}.") from error
     array = tasks[0].job_id.split("_")[0]
     print(f"Submitted Slurm job {array}, with logs in {logs}.", file=sys.stderr)
     print(f"Ctrl-C only stops the waiting; `scancel {array}` stops the runs.", file=sys.stderr, flush=True)
 
-    left = set(jobs)
-    while True:
-        queued = _queued(array)  # first, so that no record can appear unseen before the loop ends
-        for job in [job for job in jobs if job in left and job.state == "finished"]:
-            left.remove(job)
-            print(
-                f"[{len(jobs) - len(left)}/{len(jobs)}] {job.folder.name} finished",
-                file=sys.stderr,
-                flush=True,
-            )
-        if not (queued and left):
-            return {job: _outcome(job, task.paths.stdout) for job, task in zip(jobs, tasks, strict=True)}
+    outcomes = dict.fromkeys(jobs, Outcome("new"))
+    left, late = list(jobs), 0
+    while left and late <= LATE_POLLS:
         time.sleep(POLL_SECONDS)
+        late = 0 if _queued(array) else late + 1  # first, so that no record can appear unseen
+        for job in list(left):
+            outcomes[job] = job.look()
+            # Under --retry, a failure may be the old one for as long as the array runs.
+            if outcomes[job].state == "finished" or (outcomes[job].state == "failed" and late):
+                left.remove(job)
+                count = f"[{len(jobs) - len(left)}/{len(jobs)}]"
+                print(f"{count} {job.folder.name} {outcomes[job].state}", file=sys.stderr, flush=True)
+    for job, task in zip(jobs, tasks, strict=True):
+        if outcomes[job].state in ("new", "started"):
+            why = f"It left the queue unfinished; read {task.paths.stdout}, then repeat the command to resume it."
+            outcomes[job] = Outcome("failed", why)
+    return outcomes
 
 
 def _queued(array: str) -> bool:
     """A controller that does not answer is no sign that the job has ended."""
     answer = subprocess.run(["squeue", "--noheader", "--jobs", array], capture_output=True, text=True)
     return bool(answer.stdout.strip()) if answer.returncode == 0 else "Invalid job id" not in answer.stderr
-
-
-def _outcome(job: Job, log: object) -> Outcome:
-    if job.state == "finished":
-        return Outcome("finished")
-    if job.state == "failed":
-        return Outcome("failed", str(RunFailed(read_record(job.folder, "user"))))
-    return Outcome(
-        "failed", f"It left the queue unfinished; read {log}, then repeat the command to resume it."
-    )

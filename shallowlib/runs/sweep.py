@@ -6,7 +6,8 @@ import signal
 import sys
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -17,20 +18,15 @@ import torch
 from tqdm import tqdm
 
 from .. import _checks as check
+from .._errors import sentence
 from ..training.hardware import choose_hardware
 from ..training.loop import Paused, Watcher
-from .jobs import Job
+from .jobs import Job, Outcome
 from .progress import RunBar
 from .train import memory_needed
 
 RUNS_PER_GPU = 4
 PROCESS_BYTES = 1_200_000_000  # PyTorch and a data set the size of CIFAR-100
-
-
-@dataclass(frozen=True)
-class Outcome:
-    state: str  # finished, paused or failed
-    detail: str = ""
 
 
 def choose_slots(jobs: list[Job], device: str, count: int | None, threads: int) -> list[str]:
@@ -66,9 +62,10 @@ def sweep(
                 job, slot = waiting.popleft(), free.pop(0)
                 ours, theirs = context.Pipe(duplex=False)
                 process = context.Process(target=_work, args=(job, slots[slot], threads, deadline, theirs))
-                process.start()
+                with _deaf():
+                    process.start()
+                    running[ours] = _Running(job, slot, process, RunBar(job.spec, position=slot))
                 theirs.close()
-                running[ours] = _Running(job, slot, process, RunBar(job.spec, position=slot))
             if not running:
                 return outcomes
             for pipe in wait(list(running)):
@@ -87,6 +84,16 @@ def sweep(
             left.process.kill()
             left.process.join()
             left.bar.close()
+
+
+@contextmanager
+def _deaf() -> Iterator[None]:
+    """Ignore Ctrl-C. A process started meanwhile inherits that, from before its first import."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 @dataclass
@@ -113,7 +120,9 @@ class _Running:
 
 
 def _work(job: Job, device: str, threads: int, deadline: float, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    signal.signal(
+        signal.SIGINT, signal.SIG_IGN
+    )  # the parent answers Ctrl-C; on Windows this is not inherited
 
     # If the parent is killed, the next report breaks the pipe and ends this process too.
     watcher = Watcher(lambda *progress: pipe.send(progress), lambda: time.time() >= deadline)
@@ -123,8 +132,8 @@ def _work(job: Job, device: str, threads: int, deadline: float, pipe: Connection
         outcome = Outcome("finished", f"{key.replace('_', ' ')} {run.summary[key]:.3f}")
     except Paused:
         outcome = Outcome("paused", "its checkpoint is saved")
-    except (ValueError, LookupError, OSError) as error:
-        outcome = Outcome("failed", str(error))
+    except Exception as error:
+        outcome = Outcome("failed", sentence(error) or f"{type(error).__name__}: {error}")
     with suppress(BrokenPipeError):
         pipe.send(outcome)
 

@@ -1,11 +1,16 @@
+import os
+import signal
 import subprocess
 import sys
 import time
+from multiprocessing import Pipe
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 import shallowlib as sl
+from shallowlib.runs import sweep as local
 
 
 @pytest.fixture
@@ -17,6 +22,7 @@ def sweep(cli, tiny_npz, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_one_failed_run_does_not_stop_the_rest_and_nothing_is_trained_twice(sweep, tiny, tmp_path):
     table = "epochs = 2\nlr = [1e20, 0.01, 0.02]"
     status, out, err = sweep(table, "--jobs", 2)
@@ -29,8 +35,10 @@ def test_one_failed_run_does_not_stop_the_rest_and_nothing_is_trained_twice(swee
 
     status, out, err = sweep(table)
     assert (status, out) == (1, "2 finished, 1 failed.\n") and "Runs to train" not in err
+    assert "stored as failed" in err and "Runs to train: 1 of 3" in sweep(table, "--retry", "--dry-run")[1]
 
 
+@pytest.mark.slow
 def test_max_minutes_stops_at_a_checkpoint(sweep, tmp_path):
     status, out, _ = sweep("epochs = 3\nseed = [0, 1]", "--jobs", 1, "--max-minutes", 0.002)
     assert status == 0 and out.startswith("0 finished, 0 failed, 2 left")
@@ -59,6 +67,7 @@ def test_the_whole_plan_is_checked_before_the_first_run(later, message, sweep, t
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["worker", "sweep"])
 def test_a_killed_process_leaves_no_other_behind(victim, tiny_npz, tmp_path):
     (tmp_path / "plan.toml").write_text('[[runs]]\narch = "lenet3"\nd = 3\nepochs = [100000, 1]')
@@ -77,7 +86,7 @@ def test_a_killed_process_leaves_no_other_behind(victim, tiny_npz, tmp_path):
     while not list(tmp_path.glob("*/checkpoint.safetensors")):
         assert process.poll() is None
         time.sleep(0.05)
-    worker = max(process.children(), key=lambda child: child.memory_info().rss)
+    worker = max(process.children(recursive=True), key=lambda child: child.memory_info().rss)
     (worker if victim == "worker" else process).kill()
     out, err = process.communicate(timeout=300)  # returns once every process has let go of the pipes
     assert "Traceback" not in err
@@ -101,6 +110,77 @@ def test_bad_options_are_named(options, message, sweep):
     assert status == 1 and message in err
 
 
+@pytest.mark.slow
 def test_a_sweep_reads_a_data_name_as_train_does(cli, tmp_path):
     (plan := tmp_path / "plan.toml").write_text('[[runs]]\narch = "lenet3"\nd = 1\ndata = "Shapes"')
     assert cli("sweep", plan, "--dry-run")[0] == 0
+
+
+@pytest.mark.slow
+def test_a_damaged_run_is_named_and_does_not_count_as_finished(sweep, tiny, tmp_path):
+    run = sl.train("lenet3", 3, epochs=1, data=tiny, runs=tmp_path / "runs", progress=False)
+    for name in ("arrays.npz", "weights.safetensors", "record.json"):
+        whole = (run.path / name).read_bytes()
+        (run.path / name).write_bytes(whole[:100])
+        status, out, err = sweep("epochs = 1")
+        assert (status, out) == (1, "0 finished, 1 failed.\n") and name in err
+        assert sweep("epochs = 1", "--dry-run")[1].startswith("damaged")
+        (run.path / name).write_bytes(whole)
+    assert sweep("epochs = 1")[:2] == (0, "1 finished, 0 failed.\n")
+
+
+@pytest.mark.parametrize(
+    ("error", "detail"),
+    [
+        (RuntimeError("no kernel image is available"), "RuntimeError: no kernel image is available"),
+        (MemoryError(), "Out of memory"),
+    ],
+)
+def test_a_workers_error_is_reported_by_its_own_text(error, detail, monkeypatch):
+    def run(*_):
+        raise error
+
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    ours, theirs = Pipe(duplex=False)
+    local._work(SimpleNamespace(run=run), "cpu", 1, 0, theirs)
+    outcome = ours.recv()
+    assert outcome.state == "failed" and outcome.detail.startswith(detail)
+
+
+def test_runs_that_share_a_card_are_not_promised_to_be_faster(sweep, monkeypatch):
+    monkeypatch.setattr("shallowlib.runs.estimate.estimate_seconds", lambda *_: 600)
+    monkeypatch.setattr(
+        "shallowlib.runs.jobs.choose_hardware", lambda *_: SimpleNamespace(free_memory=lambda: None)
+    )
+    for slots, total in ((["cpu"] * 4, "10 min"), (["cuda:0", "cuda:1"] * 2, "20 min")):
+        monkeypatch.setattr(local, "choose_slots", lambda *_, slots=slots: slots)
+        assert f"about {total}" in sweep("seed = [0, 1, 2, 3]", "--dry-run")[1]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+def test_ctrl_c_while_a_worker_starts_is_one_sentence(tiny_npz, tmp_path):
+    (tmp_path / "plan.toml").write_text('[[runs]]\narch = "lenet3"\nd = 3\nepochs = 100000')
+    process = psutil.Popen(
+        [sys.executable, "-m", "shallowlib", "sweep", "plan.toml", "--data", tiny_npz],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    )
+    while not (
+        workers := [
+            child
+            for child in process.children()
+            if child.memory_info().rss > 40e6 and "spawn_main" in str(child.cmdline())
+        ]
+    ):
+        assert process.poll() is None
+        time.sleep(0.01)
+    # The worker is amid its imports. It gets the signal first, or the sweep might kill it before it can complain.
+    workers[0].send_signal(signal.SIGINT)
+    while process.poll() is None and not list(tmp_path.glob("*/*/checkpoint.safetensors")):
+        time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    err = process.communicate(timeout=300)[1]
+    assert process.returncode == 130 and "Traceback" not in err and err.endswith("last checkpoint.\n")
