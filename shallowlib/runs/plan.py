@@ -1,6 +1,7 @@
 """A plan: a TOML list of tables of runs, in which lists multiply."""
 
 import math
+import re
 import tomllib
 from collections.abc import Iterator
 from itertools import product
@@ -15,6 +16,7 @@ from .spec import Spec
 MAX_RUNS = 10_000
 KEYS = ("arch", "d", "seed", "schedule", "data", *OVERRIDES)
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parents[1] / "plans").glob("*.toml"))}
+_BACKSLASHES = "in double quotes a backslash is an escape, so write a path with / or in 'single quotes'"
 
 
 class Entry(NamedTuple):
@@ -35,8 +37,9 @@ def read_plan(plan: StrPath) -> list[Entry]:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}; mend that line.") from error
+    except (ValueError, RecursionError) as error:
+        way_out = _BACKSLASHES if re.search("hex|[Ee]scaped", str(error)) else "mend that line"
+        raise ValueError(f"{path} is not valid TOML: {error}; {way_out}.") from error
 
     if strays := [key for key in content if key != "runs"]:
         raise ValueError(
@@ -70,6 +73,8 @@ def _expand(grid: dict[str, list[Any]]) -> Iterator[Entry]:
     for combination in product(*grid.values()):
         options = dict(zip(grid, combination, strict=True))
         data = options.pop("data", None)
-        if not isinstance(data, str | None):
+        if not isinstance(data, str | None) or data == "":
             raise ValueError(f"data must be a name or a path in quotes, not {data!r}.")
+        if data and min(data) < " ":
+            raise ValueError(f"data holds the control character {min(data)!r}; {_BACKSLASHES}.")
         yield Entry(Spec.of(**options), data)

@@ -23,6 +23,7 @@ PER_SECOND = {
 ELECTRODE = re.compile(r"(electrode|channel|unit|neuron)s?( ?(id|name|label|number))?")
 TIME = re.compile(r"(?:spike ?)?(?:time ?stamps?|times?|t)(?: (?:in )?(?P<unit>.+))?")
 GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in ".,"}  # 1,234 and 1.234
+DECIMAL_COMMA = re.compile(r"[-+−]?[\d.]+,\d+")
 TOTAL = re.compile(r"\b((sub)?totals?|sum|mean|average|count)\b")
 
 
@@ -136,7 +137,9 @@ def _read_table(path: Path, decimal: str | None) -> dict[str, np.ndarray]:
         entries = [
             (line, name, text + "," * bool(GROUPED["."].fullmatch(text))) for line, name, text in entries
         ]
-    decimal = decimal or _decimal_mark(path, entries, separator)
+    # Semicolons and decimal commas come from the countries in which a point groups thousands.
+    european = separator == ";" or any(DECIMAL_COMMA.fullmatch(cell) for _, cells in rows for cell in cells)
+    decimal = decimal or _decimal_mark(path, entries, european)
     trains: dict[str, list[float]] = {name: [] for _, name, _ in entries}
     for line, name, text in entries:
         if text:
@@ -190,18 +193,15 @@ def _words(cells: list[str]) -> list[str]:
     return words
 
 
-def _decimal_mark(path: Path, entries: list[tuple[int, str, str]], separator: str) -> str:
+def _decimal_mark(path: Path, entries: list[tuple[int, str, str]], european: bool) -> str:
     """A comma, if some time can only be read with a decimal comma."""
     if any(re.search(r",.*\.", text) for *_, text in entries):
         return "."
     mark = "," if any("," in text for *_, text in entries) else "."
     marked = [(line, text) for line, _, text in entries if mark in text]
-    # Semicolons come from the countries in which a point groups thousands.
-    if (
-        marked
-        and (mark == "," or separator == ";")
-        and all(GROUPED[mark].fullmatch(text) for _, text in marked)
-    ):
+    # A format with three decimals would not write 512 beside 1.520.
+    doubtful = mark == "," or european or any(re.fullmatch(r"[1-9]\d{1,2}", text) for *_, text in entries)
+    if marked and doubtful and all(GROUPED[mark].fullmatch(text) for _, text in marked):
         line, text = marked[0]
         raise ValueError(
             f"Line {line} of {path} has the time {text}, whose {mark!r} may mark decimals or thousands; "

@@ -40,6 +40,12 @@ def test_a_plan_saved_by_notepad_reads_the_same(tmp_path):
         (PLAN.replace("d = [3, 6]", ""), "d is missing"),
         (PLAN.replace("6", '"6"'), "d must be a whole number"),
         (PLAN + "data = 3", "data must be a name or a path"),
+        (PLAN + 'data = ""', "data must be a name or a path"),
+        *[
+            (PLAN + f'data = "{path}"', "backslash .* 'single quotes'")
+            for path in (r"C:\Users\me\x.npz", r"data\train\new.npz", r"D:\data\x.npz")
+        ],
+        (PLAN + "lr = " + "[" * 5000, "not valid TOML"),
         (PLAN.encode("utf-16"), "save it as UTF-8"),
         (PLAN + f"epochs = {list(range(1, 1000))}\nlr = {list(range(1, 1000))}", "limit is 10,000"),
     ],

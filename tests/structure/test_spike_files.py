@@ -142,12 +142,21 @@ def test_missing_and_truncated_files(tmp_path):
         read_spikes(path)
 
 
-def test_a_point_between_semicolons_may_group_thousands(tmp_path):
-    path = saved(tmp_path, "electrode;time (ms)\nA;950\nA;1.200\nA;12.500\n")
+@pytest.mark.parametrize("separator", ";\t|,")
+def test_a_point_beside_whole_numbers_may_group_thousands(tmp_path, separator):
+    path = saved(tmp_path, "electrode;time (ms)\nA;950\nA;1.200\nA;12.500\n".replace(";", separator))
     with pytest.raises(ValueError, match="Line 3 .* 1.200, .* decimal="):
         read_spikes(path)
     assert trains_of(path, decimal=",") == {"A": [0.95, 1.2, 12.5]}
     assert trains_of(path, decimal=".") == {"A": [0.0012, 0.0125, 0.95]}
+
+
+def test_decimal_commas_in_another_column_put_a_point_in_doubt(tmp_path):
+    table = "electrode\tTime (ms)\tµV\nA\t1.520\t-40,5\nA\t3.750\t-38\n"
+    with pytest.raises(ValueError, match="Line 2 .* 1.520, .* decimal="):
+        read_spikes(saved(tmp_path, table))
+    assert trains_of(saved(tmp_path, table), decimal=",") == {"A": [1.52, 3.75]}
+    assert trains_of(saved(tmp_path, table.replace(",", "."))) == {"A": [0.00152, 0.00375]}
 
 
 @pytest.mark.parametrize("name", ["Grand Total", "A1 Total", "Total:", "A1 Count", "Subtotal"])
