@@ -1,5 +1,6 @@
 """Fetch a named data set into the user's cache folder, with torchvision's addresses and checksums."""
 
+import socket
 from http.client import HTTPException
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from . import cifar
 from .originals import note
 
 FASHION_FOLDER = Path("FashionMNIST", "raw")
+SILENT_SECONDS = 60
 
 
 def cache_folder() -> Path:
@@ -44,9 +46,11 @@ def fetch(name: str) -> Path:
     except Timeout:
         note(f"Another process is downloading {name}; waiting for it.")
         lock.acquire(poll_interval=0.5)
+    patience = socket.getdefaulttimeout()
     try:
+        socket.setdefaulttimeout(SILENT_SECONDS)  # torchvision takes no time-out, and would wait for ever
         if files := lacking():
-            note(f"Downloading {name} into {root}.")
+            note(f"Downloading {name} into {root}; if you have a copy, stop and pass it with --data.")
             if name in cifar.FOLDERS:
                 utils.download_and_extract_archive(address, root, md5=publisher.tgz_md5, remove_finished=True)
             else:
@@ -60,5 +64,6 @@ def fetch(name: str) -> Path:
             "and pass that copy's path with --data or SHALLOWLIB_DATA."
         ) from error
     finally:
+        socket.setdefaulttimeout(patience)
         lock.release()
     return folder

@@ -3,6 +3,7 @@
 import gzip
 import os
 import pickle
+import socket
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -110,6 +111,15 @@ def test_a_failed_download_says_how_to_pass_a_copy_and_can_be_repeated(publish, 
         sl.load_dataset(name)
     path.write_bytes(whole)
     assert len(sl.load_dataset(name).train.labels) == 7
+
+
+def test_a_silent_server_ends_the_download(monkeypatch):
+    monkeypatch.setattr(downloads, "SILENT_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as server:  # takes the connection and never answers
+        monkeypatch.setattr(datasets.CIFAR100, "url", f"http://127.0.0.1:{server.getsockname()[1]}/x.tar.gz")
+        with pytest.raises(OSError, match=r"Cannot download cifar100 \(timed out\).*--data"):
+            sl.load_dataset("cifar100")
+    assert socket.getdefaulttimeout() is None
 
 
 @pytest.mark.parametrize("name", ["cifar100", "cifar10"])
