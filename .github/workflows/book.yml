@@ -15,13 +15,18 @@ jobs:
     runs-on: ubuntu-latest # has Google Chrome, which the browser tests use
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with: {python-version: "3.11", cache: pip}
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with: {python-version: "3.11"}
+      - name: Install with PyTorch's CPU build, where make would fetch gigabytes for CUDA
+        run: |
+          python -m pip install uv
+          uv venv --seed .venv
+          uv pip install --torch-backend=cpu -r requirements.txt
       - run: google-chrome --version # or those tests would skip unnoticed
       - run: make test
       - run: make book
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with: {path: _build/html}
 
   smoke:
@@ -32,8 +37,8 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with: {python-version: "3.11", cache: pip}
       - run: python -m pip install ".[book]"
       - run: shallowlib train lenet3 --d 6 --schedule smoke --data shapes --device cpu
@@ -51,4 +56,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

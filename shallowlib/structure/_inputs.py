@@ -16,7 +16,9 @@ def extra(module: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError:
         package = module.split(".")[0].replace("sklearn", "scikit-learn")
-        raise ModuleNotFoundError(f'This needs {package}; run pip install "shallowlib[structure]".') from None
+        raise ModuleNotFoundError(
+            f'This needs {package}; run pip install ".[structure]" in your clone.'
+        ) from None
 
 
 def numbers(what: str, values: Any, shape: str, *ndims: int, empty: bool = False) -> np.ndarray:

@@ -96,7 +96,9 @@ structure.principal_components([[0, 1], [2, 5]])
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.stdout.strip() == "[0.5]"
-    assert result.stderr.strip().endswith('This needs scikit-learn; run pip install "shallowlib[structure]".')
+    assert result.stderr.strip().endswith(
+        'This needs scikit-learn; run pip install ".[structure]" in your clone.'
+    )
 
 
 @pytest.mark.parametrize("labels", [["a", "b", np.nan], pd.Series(["a", "b", None], dtype="string")])
