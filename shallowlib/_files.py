@@ -1,9 +1,14 @@
 """Where the project's files are, and how to write one safely."""
 
 import os
+import re
+import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,13 +30,23 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         raise OSError(
             f"Cannot write {path} ({error.strerror}); make room or fix its permissions, then repeat the command."
         ) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while another program, such as a virus scanner, has either file open."""
+    for pause in (0.05, 0.2, 0.5, 1, 2):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
 
 
 def writable_folder(folder: StrPath, option: str) -> Path:
@@ -47,15 +62,38 @@ def writable_folder(folder: StrPath, option: str) -> Path:
     return path
 
 
-def csv_text(table: "pd.DataFrame") -> str:
-    """The table as CSV, in which a spreadsheet takes no text for a formula."""
+@contextmanager
+def locked(path: Path, doing: str, option: str) -> Iterator[None]:
+    """Hold a lock file, after waiting for any other process that is ``doing`` the same.
+
+    The system holds the lock for us, so it goes when the process does. A marker file would outlive a task
+    that is killed on another machine, and block the next one for ever.
+    """
+    from filelock import FileLock, Timeout
+
+    writable_folder(path.parent, option)
+    lock = FileLock(path, fallback_to_soft=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Another process is {doing}; waiting for it.", file=sys.stderr, flush=True)
+        lock.acquire(poll_interval=0.5)
+    except OSError as error:
+        raise OSError(
+            f"Cannot lock {path} ({error.strerror}); have its file system mounted with flock, "
+            f"or choose another folder with {option}."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def csv_text(table: "pd.DataFrame", **options: Any) -> str:
+    """The table as CSV, in which a spreadsheet takes no text for a formula. ``options`` are ``to_csv``'s."""
 
     def as_text(cell: object) -> object:
-        return (
-            f"'{cell}"
-            if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-            else cell
-        )
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]|[\t\r]", cell) else cell
 
-    texts = table.select_dtypes(exclude="number")
-    return table.assign(**texts.map(as_text)).to_csv(index=False, lineterminator="\n")
+    texts = table.select_dtypes(exclude="number").map(as_text)
+    return table.assign(**texts).to_csv(**{"index": False, "lineterminator": "\n"} | options)

@@ -1,8 +1,6 @@
 """A run on disk. ``book/records.md`` describes the format."""
 
-import hashlib
-import io
-import json
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +10,8 @@ import numpy as np
 
 from .. import _checks as check
 from .._files import write_atomically
+from .._stored import Format, sha256
+from .._stored import pack_arrays as pack_arrays
 from ..architectures import TITLES
 from ..filters.clusters import THRESHOLD
 from ..filters.fields import Factors
@@ -22,19 +22,49 @@ if TYPE_CHECKING:
     import pandas as pd
     from torch import nn
 
-FORMAT = 1
-RECORD, ARRAYS, WEIGHTS, CHECKPOINT = (
-    "record.json",
-    "arrays.npz",
-    "weights.safetensors",
-    "checkpoint.safetensors",
+RECORD, ARRAYS = "record.json", "arrays.npz"
+WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
+
+STATISTICS = list(layer_statistics([]))
+MEASURED = ["error", "validation_error", "network_error", *STATISTICS, "parameters"]
+_CURVES = ["error", "noise", "clusters", "cluster_size", "negatives"]
+_NUMBER = (float, None)
+_BY_THRESHOLD = dict.fromkeys(map(str, THRESHOLDS), dict.fromkeys(STATISTICS, _NUMBER))
+_PROBES = {str: {"error": float, "scale": (float, ...), "statistics": _BY_THRESHOLD}}
+_WHICH = {"arch": str, "d": int, "seed": int, "schedule": str, "fingerprint": str, "revision": int}
+FORMAT = Format(
+    version=1,
+    shape={
+        "identity": {**_WHICH, "overrides": dict},
+        "summary": {
+            **_WHICH,
+            **{"id": str, "dataset": str, "variant": str, "epochs": int, "classes": int},
+            **dict.fromkeys(MEASURED, _NUMBER),
+            "status": ("finished", "failed"),
+        },
+        "failure": (str, None),
+        "recipe": dict,
+        "statistics": {str: dict.fromkeys(STATISTICS, _NUMBER)},
+        "probes": _PROBES,
+        "scaled_probes": (_PROBES, ...),
+        "curves": {
+            "loss": [_NUMBER],
+            "probe_loss": [_NUMBER],
+            "points": [{"epoch": int, **dict.fromkeys(_CURVES, _NUMBER)}],
+        },
+        "class_names": [str],
+        "provenance": dict,
+        "files": {str: str},
+    },
+    way_out="restore it from a copy, or delete its folder and train the run again",
 )
 
 
-class DamagedRecord(ValueError):
-    def __init__(self, path: Path):
+class RunFailed(ValueError):
+    def __init__(self, run: "Run"):
         super().__init__(
-            f"{path} is damaged; restore it from a copy, or delete its folder and train the run again."
+            f"The run {run.summary['id']} is stored as failed because {run.record['failure']}; "
+            "lower the learning rate with --lr, or pass --retry to train it again."
         )
 
 
@@ -113,7 +143,7 @@ class Run(Layer):
 
         curves = self.record["curves"]
         columns = {key: dict(enumerate(curves[key], 1)) for key in ("loss", "probe_loss")}
-        for key in ("error", "noise", "clusters", "cluster_size", "negatives"):
+        for key in _CURVES:
             columns[key] = {point["epoch"]: point[key] for point in curves["points"]}
         return pd.DataFrame(columns, dtype=float).sort_index().reset_index(names="epoch")
 
@@ -138,11 +168,11 @@ class Run(Layer):
                 f"A record has no probes at threshold {key}; choose one of {', '.join(map(str, THRESHOLDS))}."
             )
         rows = [
-            {"layer": int(layer), "probe": kind, **probe, **probe["statistics"][key]}
+            {**probe, **probe["statistics"][key], "layer": int(layer), "probe": kind}
             for kind, section in kinds.items()
             for layer, probe in self.record.get(section, {}).items()
         ]
-        numbers = ["error", *layer_statistics([]), "scale"]
+        numbers = ["error", *STATISTICS, "scale"]
         table = pd.DataFrame(rows, columns=["layer", "probe", *numbers])
         table = table.astype({"layer": int, "probe": str} | dict.fromkeys(numbers, float))
         return table.sort_values(["probe", "layer"], ignore_index=True)
@@ -211,8 +241,12 @@ def _scaled_probe(run: Run) -> dict[str, Any] | None:
 
 def read_arrays(run: Run) -> dict[str, np.ndarray]:
     """The content of ``arrays.npz``, as stored."""
-    with np.load(io.BytesIO(_read(run, ARRAYS)), allow_pickle=False) as file:
-        return dict(file)
+    arrays = FORMAT.unpack(_read(run, ARRAYS), run.path / ARRAYS)
+    needed = ["class_means", "weight", "confusion"]
+    needed += ["scaled_weight", "scaled_confusion"] if _scaled_probe(run) else []
+    if not all(name in arrays and len(arrays[name]) == len(run.class_names) for name in needed):
+        raise FORMAT.damaged(run.path / RECORD)
+    return arrays
 
 
 def check_files(run: Run) -> None:
@@ -222,69 +256,26 @@ def check_files(run: Run) -> None:
 
 
 def _read(run: Run, name: str) -> bytes:
-    path = run.path / name
-    if not path.is_file() or _sha256(content := path.read_bytes()) != run.record["files"].get(name):
-        raise DamagedRecord(path)
-    return content
+    if run.failed:
+        raise RunFailed(run)
+    return FORMAT.read_bytes(run.path / name, run.record["files"].get(name))
 
 
 def write_record(folder: Path, record: dict[str, Any], files: dict[str, bytes]) -> None:
     """Write the JSON last: a run is finished exactly when it exists."""
     for name, content in files.items():
         write_atomically(folder / name, content)
-    record = {
-        "format": FORMAT,
-        **record,
-        "files": {name: _sha256(content) for name, content in files.items()},
-    }
-    write_atomically(folder / RECORD, json.dumps(record, indent=1, allow_nan=False).encode() + b"\n")
-
-
-def pack_arrays(arrays: dict[str, Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, **arrays)
-    return buffer.getvalue()
+    checksums = {name: sha256(content) for name, content in files.items()}
+    FORMAT.write(folder / RECORD, {**record, "files": checksums})
 
 
 def read_record(folder: Path, origin: str) -> Run:
-    path = folder / RECORD
-    try:
-        record = json.loads(path.read_bytes())
-        newer = record["format"] > FORMAT
-    except (ValueError, LookupError, TypeError) as error:
-        raise DamagedRecord(path) from error
-    if newer:
-        raise ValueError(
-            f"{path} has record format {record['format']} and this shallowlib reads up to {FORMAT}; upgrade shallowlib."
-        )
-    if not _is_whole(record):
-        raise DamagedRecord(path)
-    return Run(folder, origin, record)
-
-
-MEASURED = ["error", "validation_error", "network_error", *layer_statistics([]), "parameters"]
-_IDENTITY = {"arch", "d", "seed", "schedule", "overrides", "fingerprint", "revision"}
-_NUMBER, _OPTIONAL = (int, float), (int, float, type(None))
-_SECTIONS = dict.fromkeys(
-    ["identity", "summary", "recipe", "statistics", "probes", "curves", "provenance", "files"], dict
-)
-_SUMMARY = {
-    **dict.fromkeys(["id", "arch", "schedule", "dataset", "variant", "fingerprint", "status"], (str,)),
-    **dict.fromkeys(["d", "seed", "revision", "epochs", "classes"], _NUMBER),
-    **dict.fromkeys(MEASURED, _OPTIONAL),
-}
-
-
-def _is_whole(record: dict[str, Any]) -> bool:
-    return (
-        all(isinstance(record.get(key), kind) for key, kind in _SECTIONS.items())
-        and isinstance(record.get("class_names"), list)
-        and all(isinstance(record["summary"].get(key, ...), kinds) for key, kinds in _SUMMARY.items())
-        and record["identity"].keys() >= _IDENTITY
-        and record["summary"]["classes"] == len(record["class_names"])
-        and (record["summary"]["error"] is None) == (record["summary"]["status"] == "failed")
-    )
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    record = FORMAT.read(folder / RECORD)
+    run, layers = Run(folder, origin, record), [*record["probes"], *record.get("scaled_probes", {})]
+    if not (
+        run.summary["classes"] == len(run.class_names)
+        and run.failed == (run.error is None)
+        and all(re.fullmatch("[0-9]{1,9}", layer) for layer in layers)
+    ):
+        raise FORMAT.damaged(folder / RECORD)
+    return run

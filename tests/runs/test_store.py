@@ -61,6 +61,69 @@ def test_the_users_run_comes_before_the_published_one(tmp_path):
     assert (published.origin, sl.load_run("lenet3", 6, runs=tmp_path).origin) == ("published", "user")
 
 
+def test_a_run_is_found_by_its_id_its_folder_or_its_data(runs, tiny, tiny_npz, monkeypatch):
+    run = load(runs)
+    monkeypatch.chdir(runs.parent)
+    found = [
+        sl.load_run(name, runs=runs) for name in (run.summary["id"], run.path, f"my runs/{run.path.name}")
+    ]
+    found += [
+        sl.load_run("vgg5", 1, epochs=2, data=data, runs=runs) for data in (tiny, tiny_npz, tiny.fingerprint)
+    ]
+    assert {(one.path, one.origin) for one in found} == {(run.path, "user")}
+
+
+@pytest.mark.parametrize(
+    "how", [{"dataset": "CIFAR-100"}, {"data": "Cifar_100"}, {"data": "df4a1f6d5fa6d191"}]
+)
+def test_a_built_in_data_set_is_known_in_any_spelling_without_its_images(how):
+    assert sl.load_run("lenet3", 6, **how).summary["id"] == "lenet3-d6-seed0-short-cifar100-e39d11d6"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sl.load_run("lenet3"), "neither the folder nor the id .* a family and its width"),
+        (lambda: sl.load_run("lenet3-d6-seed0-short-cifar100-e39d11d6", seed=1), "id or folder alone"),
+        (lambda: sl.load_run("lenet3", 6, data="shapes", dataset="tiny"), "only one of them"),
+        (lambda: sl.load_results(["runs"]), "holds a str; pass a runs folder, or a list of runs"),
+        (lambda: sl.load_results(threshold=0), "threshold must be"),
+    ],
+)
+def test_an_unclear_request_is_refused(call, message):
+    with pytest.raises((ValueError, LookupError), match=message):
+        call()
+
+
+@pytest.mark.parametrize("name", ["a copy", "{} - Copy", "vgg5-d1-seed7-short-tiny-00000000"])
+def test_a_copied_run_counts_once(name, runs, capsys):
+    original = load(runs).path
+    copy = shutil.copytree(original, runs / name.format(original.name))
+    assert [run.path for run in read_runs(runs)] == [load(runs).path] == [original]
+    assert f"{copy.name} is the same run as {original.name}" in capsys.readouterr().err
+    assert len(sl.load_results(runs)) == len(sl.load_results([sl.load_run(copy), load(runs)])) == 1
+
+
+@pytest.mark.parametrize("name", ["my best", "old {}", "{}-20240131"])
+def test_a_renamed_run_is_found_and_not_trained_again(name, runs, tiny):
+    run = load(runs)
+    renamed = run.path.rename(runs / name.format(run.path.name))
+    assert load(runs).path == sl.load_run(run.summary["id"], runs=runs).path == renamed
+    assert sl.train("vgg5", 1, epochs=2, data=tiny, runs=runs).path == renamed and not run.path.exists()
+
+
+def test_a_run_under_another_runs_name_is_not_taken_for_it(runs, tiny):
+    (started,) = runs.glob("*seed1*")
+    shutil.copytree(load(runs).path, started, dirs_exist_ok=True)
+    with pytest.raises(ValueError, match="holds another run than its name says"):
+        sl.train("vgg5", 1, seed=1, epochs=2, data=tiny, runs=runs)
+
+
+def test_one_runs_own_folder_is_no_runs_folder(runs, cli):
+    status, _, err = cli("report", "--runs", load(runs).path)
+    assert status == 1 and f"one run's own folder; pass the parent folder, {runs}." in err
+
+
 def test_a_run_of_another_revision_opens_but_is_not_current(runs):
     edit(load(runs), lambda record: [record[part].update(revision=0) for part in ("identity", "summary")])
     assert len(read_runs(runs)) == 1 and usable(read_runs(runs)) == []

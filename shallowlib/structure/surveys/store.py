@@ -1,8 +1,5 @@
 """A summary on disk: NAME.json with its numbers and provenance, and NAME.npz with its arrays."""
 
-import hashlib
-import io
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..._files import StrPath, project_root, write_atomically
+from ..._stored import Format, pack_arrays, sha256
 from ...runs.provenance import provenance
-from ...runs.record import pack_arrays
 from ..nulls import Comparison
 
-FORMAT = 1
 COMMAND = "python -m shallowlib.structure"
 
 
@@ -42,40 +38,31 @@ def pack(comparisons: list[Comparison]) -> np.ndarray:
 
 def write_summary(summary: Summary, folder: Path, name: str) -> Path:
     arrays, path = pack_arrays(summary.arrays), folder / f"{name}.json"
-    about = {
-        "format": FORMAT,
-        "command": f"{COMMAND} {name.split('-')[0]}",
-        "provenance": provenance(),
-        "sha256": hashlib.sha256(arrays).hexdigest(),
-        "facts": summary.facts,
-    }
+    about = {"command": _command(name), "provenance": provenance(), "sha256": sha256(arrays)}
     write_atomically(path.with_suffix(".npz"), arrays)
-    write_atomically(path, json.dumps(about, indent=1, allow_nan=False).encode() + b"\n")
+    _format(name).write(path, about | {"facts": summary.facts})
     return path
 
 
 def read_summary(name: str, folder: StrPath | None = None) -> Summary:
     """Read from ``folder`` if it has this summary, and otherwise the published one."""
-    remedy = f"make it with `{COMMAND} {name.split('-')[0]}`"
+    stored = _format(name)
     if name not in (paths := _paths(folder)):
-        raise LookupError(f"There is no summary {name}, only {', '.join(paths) or 'none'}; {remedy}.")
-    path = paths[name]
-    try:
-        about, content = json.loads(path.read_bytes()), path.with_suffix(".npz").read_bytes()
-        newer = about["format"] > FORMAT
-        whole = newer or (about["sha256"] == hashlib.sha256(content).hexdigest() and "facts" in about)
-    except (ValueError, LookupError, TypeError, FileNotFoundError):
-        whole = False
-    if not whole:
-        raise ValueError(f"{path} or the .npz file beside it is damaged; {remedy}.")
-    if newer:
-        raise ValueError(f"{path} has a newer format than this shallowlib reads; upgrade shallowlib.")
-    with np.load(io.BytesIO(content), allow_pickle=False) as file:
-        return Summary(about["facts"], dict(file))
+        raise LookupError(f"There is no summary {name}, only {', '.join(paths) or 'none'}; {stored.way_out}.")
+    about, arrays = stored.read(paths[name]), paths[name].with_suffix(".npz")
+    return Summary(about["facts"], stored.unpack(stored.read_bytes(arrays, about["sha256"]), arrays))
 
 
 def summary_names(prefix: str, folder: StrPath | None = None) -> list[str]:
     return [name for name in _paths(folder) if name.startswith(prefix)]
+
+
+def _command(name: str) -> str:
+    return f"{COMMAND} {name.split('-')[0]}"
+
+
+def _format(name: str) -> Format:
+    return Format(1, {"sha256": str, "facts": dict}, f"make it with `{_command(name)}`")
 
 
 def _paths(folder: StrPath | None) -> dict[str, Path]:
