@@ -1,5 +1,6 @@
 """One filter's clusters, noise and negative elements (sections 4.9 and 4.10)."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -61,8 +62,11 @@ def find_clusters(matrix: Any, threshold: float = THRESHOLD) -> Clustering:
         raise ValueError(
             f"The matrix has shape {matrix.shape}; pass one filter's square matrix, such as fields[0]."
         )
-    if matrix.max() > 1 + 1e-6:
-        raise ValueError(f"The matrix's largest element is {matrix.max():g}; divide the matrix by it first.")
+    if (peak := matrix.max()) > 0 and abs(peak - 1.0) > 1e-6:
+        advice = f"The matrix's largest element is {peak:g}, not 1; divide the matrix by it first."
+        if peak > 1:
+            raise ValueError(advice)
+        warnings.warn(advice, stacklevel=2)
 
     above, below = matrix >= threshold, matrix <= -threshold
     mutual = above & above.T

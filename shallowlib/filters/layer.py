@@ -153,18 +153,36 @@ class Layer:
         """Split one image's logits into each filter's ``votes`` (filters, classes) and a ``bias``.
 
         Args:
-            image: One input as the model takes it, without the batch axis.
+            image: One input as the model takes it, without the batch axis, or a data set's (32, 32, 3) image.
             model: Needed only where the layer has none, as after ``load_analysis``.
         """
         from ..analysis.explain import explain
 
         return explain(self, image, model)
 
-    def top_images(self, filter: int, data: Any, count: int = 16, *, model: Any = None) -> "pd.DataFrame":
-        """The ``count`` test images of ``data`` that excite a filter most, strongest first; see ``explain``."""
+    def top_images(
+        self,
+        filter: int,
+        data: Any,
+        count: int = 16,
+        *,
+        model: Any = None,
+        transform: Any = None,
+        ax: Any = None,
+    ) -> "pd.DataFrame":
+        """The test images with a filter's largest mean output: ``row``, ``label``, ``name`` and ``activation``.
+
+        Args:
+            filter: The filter's index.
+            data: As for ``train`` or ``analyze``.
+            count: How many, strongest first.
+            model: Needed only where the layer has none, as after ``load_analysis``.
+            transform: As for ``analyze``, and needed only with ``model``.
+            ax: Matplotlib axes in which to draw the images as well.
+        """
         from ..analysis.explain import top_images
 
-        return top_images(self, filter, data, count, model)
+        return top_images(self, filter, data, count, model, transform, ax)
 
     def __repr__(self) -> str:
         classes, filters, positions = self.weight.shape

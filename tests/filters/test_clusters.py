@@ -30,6 +30,7 @@ def as_section_4_9_says(matrix, threshold):
     return clusters
 
 
+@pytest.mark.filterwarnings("ignore:The matrix's largest")
 @given(matrices(), thresholds)
 def test_clusters_and_counts_follow_the_definition(matrix, threshold):
     found = sl.find_clusters(matrix, threshold)
@@ -45,6 +46,7 @@ def test_clusters_and_counts_follow_the_definition(matrix, threshold):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:The matrix's largest")
 @given(matrices(), thresholds)
 def test_the_permutation_puts_the_clusters_on_the_diagonal(matrix, threshold):
     found = sl.find_clusters(matrix, threshold)
@@ -74,6 +76,13 @@ def test_statistics_of_three_filters_counted_by_hand():
     }
 
 
+def test_a_matrix_that_was_not_normalised_gets_a_warning(recwarn):
+    sl.find_clusters(np.eye(2)), sl.find_clusters(np.zeros((2, 2)))
+    assert not recwarn
+    with pytest.warns(UserWarning, match="largest element is 0.25, not 1; divide"):
+        assert sl.find_clusters(np.eye(2) / 4).clusters == []
+
+
 def test_a_dead_layer_has_no_means():
     found = layer_statistics([np.zeros((3, 3))])
     assert (found["dead"], found["noise"], found["cluster_size"]) == (1, None, None)
@@ -87,7 +96,15 @@ def test_a_threshold_out_of_range_is_refused(threshold):
 
 @pytest.mark.parametrize(
     ("matrix", "message"),
-    [(np.ones((2, 3, 3)), "square"), (5 * np.eye(2), "divide"), (np.eye(2) * np.nan, "NaN")],
+    [
+        (np.ones((2, 3, 3)), "square"),
+        (5 * np.eye(2), "divide"),
+        (np.eye(2) * np.nan, "NaN"),
+        ([[1, 0], [1]], "differ in length"),
+        ([["1", "0"], ["0", "1"]], "text"),
+        (1j * np.eye(2), "complex"),
+        (None, "real numbers"),
+    ],
 )
 def test_a_bad_matrix_is_refused(matrix, message):
     with pytest.raises(ValueError, match=message):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import shallowlib as sl
+from shallowlib.filters.fields import fields_of
 
 sizes = st.integers(1, 4)
 
@@ -44,6 +45,8 @@ def test_tensors_in_any_layout_and_precision_give_the_same():
         ({"features": np.ones((2, 4))}, r"pass \(N, F, H, W\)"),
         ({"features": np.full((2, 1, 2, 2), np.nan)}, "NaN"),
         ({"weight": np.ones((4, 2))}, r"pass \(classes, 4\)"),
+        ({"labels": ["cat", "dog"]}, "text in place of real numbers in labels"),
+        ({"weight": [[1, 2, 3, 4], [1]]}, "rows of weight differ in length"),
         ({"labels": [0, 0]}, "No input has label 1"),
         ({"labels": [0, 2]}, "Label 2 has no row"),
         ({"labels": [0, 0.5]}, "Label 0.5 has no row"),
@@ -57,8 +60,6 @@ def test_bad_arrays_are_named(change, message):
 
 
 def test_a_stack_that_cannot_fit_is_refused():
-    from shallowlib.filters.fields import Factors
-
     huge = np.broadcast_to(0.0, (1000, 10**7, 1))
     with pytest.raises(ValueError, match="MB of memory"):
-        Factors(huge, huge).matrices()
+        fields_of(huge, huge)
