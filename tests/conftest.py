@@ -50,7 +50,8 @@ def cifar100():
     if not REAL_DATA:
         pytest.skip("set SHALLOWLIB_DATA to a copy of CIFAR-100")
     data = sl.load_dataset(REAL_DATA)
-    if data.name != "cifar100":
+    # Known by its sizes alone: a wrong fingerprint must fail the tests, and not skip them.
+    if (len(data.class_names), len(data.train.labels), len(data.test.labels)) != (100, 50_000, 10_000):
         pytest.skip(f"SHALLOWLIB_DATA is {data.name}, not CIFAR-100")
     return data
 
