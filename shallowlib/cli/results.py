@@ -6,7 +6,6 @@ import sys
 import textwrap
 from argparse import Namespace
 from collections import Counter
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from .options import add_reading_options, whose_runs
@@ -55,7 +54,7 @@ def _no_runs(folder: str | None) -> LookupError:
 def _report(args: Namespace) -> None:
     from .._files import csv_text, writable_folder, write_atomically
     from ..paper.report import means_table, report_text
-    from ..runs.store import summaries
+    from ..runs.store import load_results
 
     runs = _read(args.runs)
     out = writable_folder(args.out, "--out") if args.out else None
@@ -64,32 +63,29 @@ def _report(args: Namespace) -> None:
     if out:
         from ..figures.export import save_report_figures
 
-        tables = {out / "runs.csv": summaries(runs), out / "means.csv": means_table(runs)}
+        results = load_results(runs)
+        tables = {out / "runs.csv": results, out / "means.csv": means_table(results)}
         for path, table in tables.items():
             write_atomically(path, csv_text(table).encode())
         print(
-            f"\nWrote {', '.join(path.name for path in [*tables, *save_report_figures(runs, out)])} to {out}."
+            f"\nWrote {', '.join(path.name for path in [*tables, *save_report_figures(results, out)])} to {out}."
         )
 
 
 def _claims(args: Namespace) -> None:
-    from ..paper.claims import judge
-    from ..runs.store import read_runs
+    from ..paper import claims
 
-    claims = judge(read_runs(args.runs))
+    rows = claims(args.runs).to_dict("records")
     print(f"Judged on {whose_runs(args.runs)}.", file=sys.stderr if args.json else sys.stdout)
     if args.json:
-        print(json.dumps([asdict(claim) for claim in claims], indent=1))
+        print(json.dumps(rows, indent=1))
         return
-    for claim in claims:
-        print(f"\n{claim.verdict.upper()}  {claim.id}: {claim.claim}")
-        for key in ("paper", "ours", "rule", "coverage"):
-            print(
-                textwrap.fill(
-                    getattr(claim, key), 100, initial_indent=f"  {key:10}", subsequent_indent=" " * 12
-                )
-            )
-    counts = Counter(claim.verdict for claim in claims)
+    for row in rows:
+        print(f"\n{row['verdict'].upper()}  {row['id']}: {row['claim']}")
+        for key in ("why", "paper", "ours", "scaled", "rule", "changed", "coverage"):
+            if row[key]:
+                print(textwrap.fill(row[key], 100, initial_indent=f"  {key:10}", subsequent_indent=" " * 12))
+    counts = Counter(row["verdict"] for row in rows)
     print("\n" + ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) + ".")
 
 
@@ -108,7 +104,7 @@ def _verify(args: Namespace) -> int:
         try:
             run = read_record(folder, "user")
             wrong, summary = check_arrays(run), run.summary
-            if run._failed:
+            if run.failed:
                 depth = "stored as failed, with no numbers to recompute"
             elif not (folder / WEIGHTS).exists():
                 depth = "agree with their arrays, and come without weights"

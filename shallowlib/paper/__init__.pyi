@@ -1,2 +1,3 @@
 from .floors import fit_floor as fit_floor
 from .published import table as table
+from .scoreboard import claims as claims

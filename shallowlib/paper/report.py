@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from ..architectures import TITLES
 from ..runs.record import Run
 from ..runs.spec import REVISION
-from .evidence import FIT_WIDTHS, Series, all_series, paper_fit, paper_values
+from ..runs.store import load_results
+from . import published
+from .evidence import law, paper_exponent, title
+from .fits import FIT_WIDTHS
+from .widths import KIND, SPREAD, by_width, usable
 
 STYLES = {
     "error": ".3f",
@@ -16,21 +19,53 @@ STYLES = {
     "cluster_size": ".2f",
     "negatives": ".1f",
 }
+SCALED = ["scaled_error", "scaled_noise"]
+NAMES = ["dataset", "variant", "arch", "schedule"]
 
 
-def means_table(runs: list[Run]) -> pd.DataFrame:
-    """A row per series and width: means over seeds, their standard deviations, and the paper's values."""
-    tables = [_means(series) for series in all_series(runs)]
-    return pd.concat(tables, ignore_index=True) if tables else _means(Series("lenet3", "", "", "", ()))
+def kinds(results: pd.DataFrame) -> list[pd.DataFrame]:
+    """Split the usable runs into the groups that may share a mean, the paper's families first.
+
+    Data sets are told apart by their content: a renamed file is one set, and two files of one name are two.
+    """
+    rows = usable(results)
+    names = rows.groupby("fingerprint")["dataset"].first()
+    names = names.mask(names.duplicated(keep=False), [f"{name} ({key})" for key, name in names.items()])
+    rows = rows.assign(dataset=rows["fingerprint"].map(names))
+    order = {arch: index for index, arch in enumerate(published.RESULTS)}
+    rows = rows.sort_values(NAMES, key=lambda c: c.map(order).fillna(len(order)) if c.name == "arch" else c)
+    return [
+        group for _, group in rows.groupby([name for name in KIND if name in rows], sort=False, dropna=False)
+    ]
+
+
+def paper_table(rows: pd.DataFrame) -> pd.DataFrame | None:
+    """The paper's table, if it is about the family, data set and recipe of ``rows``."""
+    first = rows.iloc[0]
+    comparable = (
+        first["arch"] in published.RESULTS and first["dataset"] == "cifar100" and not first["variant"]
+    )
+    return published.table(first["arch"]) if comparable else None
+
+
+def means_table(results: pd.DataFrame) -> pd.DataFrame:
+    """A row per kind of run and width: means over seeds, their standard deviations, and the paper's values."""
+    ours, scaled = ([key + end for key in keys for end in ("", SPREAD)] for keys in (STYLES, SCALED))
+    columns = [*NAMES, "d", "seeds", *ours, "paper_error", "paper_noise", *scaled]
+    tables = [_means(rows) for rows in kinds(results)]
+    return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()).reindex(columns=columns)
 
 
 def report_text(runs: list[Run]) -> str:
-    every = all_series(runs)
-    searched = [series for series in every if series.runs[0].summary["validation_error"] is not None]
-    parts = [_series_text(series) for series in every if series not in searched]
+    parts, searched = [], []
+    for rows in kinds(load_results(runs)):
+        if rows["validation_error"].notna().any():
+            searched.append(_means(rows))
+        else:
+            parts.append(_kind_text(rows))
     if searched:
-        parts.append(_search_text(searched))
-    if failed := [run for run in runs if run._failed]:
+        parts.append(_search_text(pd.concat(searched)))
+    if failed := [run for run in runs if run.failed]:
         lines = [f"  {run.summary['id']}: {run.record['failure']}" for run in failed]
         parts.append("\n".join([f"Failed, and left out of the means: {len(failed)}", *lines]))
     if stale := sum(run.summary["revision"] != REVISION for run in runs):
@@ -38,58 +73,56 @@ def report_text(runs: list[Run]) -> str:
     return "\n\n".join(parts)
 
 
-def _means(series: Series) -> pd.DataFrame:
-    columns = {key: getattr(series, key) for key in ("dataset", "variant", "arch", "schedule")}
-    columns |= {"d": series.widths, "seeds": series.seeds}
-    for key in STYLES:
-        columns |= {key: series.mean(key), f"{key}_seed_std": series.std(key)}
-    for key in ("error", "noise"):
-        columns[f"paper_{key}"] = (
-            paper_values(series.arch, key, series.widths) if series.comparable else np.nan
-        )
-    return pd.DataFrame(columns)
+def _means(rows: pd.DataFrame) -> pd.DataFrame:
+    table, theirs = by_width(rows, [*STYLES, *SCALED]), paper_table(rows)
+    if theirs is not None:
+        table = table.assign(paper_error=theirs["error"], paper_noise=theirs["noise"])
+    return table.reset_index().assign(**rows.iloc[0][NAMES])
 
 
 def _cells(table: pd.DataFrame, key: str) -> list[str]:
-    style = STYLES[key.removeprefix("paper_")]
-    spreads = table.get(f"{key}_seed_std", [np.nan] * len(table))
+    style = STYLES[key.removeprefix("paper_").removeprefix("scaled_")]
+    spreads = table.get(key + SPREAD, [np.nan] * len(table))
     return [
         "-" if np.isnan(mean) else f"{mean:{style}}" + ("" if np.isnan(std) else f" +- {std:{style}}")
         for mean, std in zip(table[key], spreads, strict=True)
     ]
 
 
-def _series_text(series: Series) -> str:
-    table = _means(series)
-    keys = ["error", "paper_error", "noise", "paper_noise", "clusters", "cluster_size", "negatives"]
+def _kind_text(rows: pd.DataFrame) -> str:
+    table, first = _means(rows), rows.iloc[0]
+    scaled = SCALED if rows["scaled_error"].notna().any() else []
+    keys = ["error", "paper_error", "noise", "paper_noise", "clusters", "cluster_size", "negatives", *scaled]
     cells = {
         key.replace("paper_", "paper's ").replace("_", " "): _cells(table, key)
         for key in keys
-        if series.comparable or not key.startswith("paper_")
+        if key in table
     }
-    title = ", ".join(filter(None, [TITLES[series.arch], f"{series.schedule} schedule", series.variant]))
-    lines = [f"{title}, on {series.dataset}", _layout(table[["d", "seeds"]].assign(**cells))]
-    for key in ("error", "noise"):
-        if law := series.fit(key):
-            line = f"  {key} ~ d^({law.exponent:.3f} +- {law.exponent_error:.3f})"
-            if len(shared := table.d[table[f"paper_{key}"].notna()]) >= FIT_WIDTHS:
-                exponent = paper_fit(series.arch, key, shared).exponent
-                line += f"; the paper's table gives {exponent:.3f} over d = {', '.join(map(str, shared))}"
-            lines.append(line)
+    heading = ", ".join(
+        filter(None, [title(first["arch"]), f"{first['schedule']} schedule", first["variant"]])
+    )
+    lines = [f"{heading}, on {first['dataset']}", _layout(table[["d", "seeds"]].assign(**cells))]
+    for key in ("error", "noise", *scaled):
+        if fit := law(rows, key):
+            lines.append(f"  {fit}")
+        if (
+            fit
+            and f"paper_{key}" in table
+            and len(shared := table["d"][table[f"paper_{key}"].notna()]) >= FIT_WIDTHS
+        ):
+            exponent = paper_exponent(first["arch"], key, shared)
+            lines.append(f"    the paper's table gives {exponent:.3f} over d = {', '.join(map(str, shared))}")
     return "\n".join(lines)
 
 
-def _search_text(searched: list[Series]) -> str:
+def _search_text(table: pd.DataFrame) -> str:
     """A search is ranked by the held-out images alone, so that nobody chooses on the test set."""
-    table = pd.concat(map(_means, searched)).sort_values(["dataset", "arch", "d", "validation_error"])
+    table = table.sort_values(["dataset", "arch", "d", "validation_error"])
     shown = table[["dataset", "arch", "d", "schedule", "variant", "seeds"]]
     shown = shown.assign(**{"validation error": _cells(table, "validation_error")})
     return f"Runs with a validation set, the best first (their test errors are not shown)\n{_layout(shown)}"
 
 
 def _layout(table: pd.DataFrame) -> str:
-    widths = [2 + max(len(str(cell)) for cell in [name, *table[name]]) for name in table]
-    rows = [list(table.columns), *table.itertuples(index=False)]
-    return "\n".join(
-        "".join(f"{cell:>{width}}" for cell, width in zip(row, widths, strict=True)) for row in rows
-    )
+    widths = {name: 1 + max(len(str(cell)) for cell in [name, *table[name]]) for name in table}
+    return table.to_string(index=False, col_space=widths)

@@ -1,10 +1,15 @@
-"""From what a rule finds on each schedule to a verdict."""
+"""What a claim is, and how what it finds on each schedule becomes a verdict and its reason."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+
+from ..runs.record import Run
+from .evidence import Evidence, coverage
 
 REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
 TREND_ONLY, INCONCLUSIVE, NOT_TESTED = "trend only", "inconclusive", "not tested"
@@ -14,58 +19,135 @@ VERDICTS = (REPRODUCED, NOT_REPRODUCED, TREND_ONLY, INCONCLUSIVE, NOT_TESTED)
 Holds = bool | None
 
 
-@dataclass(frozen=True)
-class Claim:
-    """A line of the scoreboard."""
+class Check(NamedTuple):
+    """One condition of a rule, and a clause that says how it came out."""
 
-    id: str
-    claim: str
-    paper: str
-    ours: str
-    rule: str
-    coverage: str
-    verdict: str
+    holds: Holds
+    says: str
 
 
 @dataclass(frozen=True)
 class Finding:
-    """What a rule finds on the runs of one schedule."""
+    """What a claim finds on the runs of one schedule."""
 
-    holds: Holds
     ours: str
-    coverage: str
-    direction: bool = False  # for a law: whether the quantity falls, which is all that `short` runs can show
+    on: list[pd.DataFrame]  # the runs behind it
+    checks: list[Check]
+    direction: Check | None = None  # for a law: whether the quantity falls, which `short` runs can show
+    remark: str = ""  # a clause that a reader needs in order to weigh the verdict
+
+    @property
+    def holds(self) -> Holds:
+        return every(*(check.holds for check in self.checks))
+
+    @property
+    def reason(self) -> str:
+        """The checks that decide: all of them, those that fail, or the first that is open."""
+        says = [check.says for check in self.checks if check.holds is self.holds]
+        return says[0] if self.holds is None or len(says) == 1 else f"{', '.join(says[:-1])}, and {says[-1]}"
 
 
 @dataclass(frozen=True)
-class Rule:
+class Claim:
+    """A claim's words and its test. ``rule`` and ``find`` get their numbers from the same ``bounds``."""
+
     id: str
+    section: str  # the chapter that has the evidence
     claim: str
     paper: str
     rule: str
-    find: Callable[[str], Finding | None]  # on a schedule; None if it has too few runs
     needs: str
+    find: Callable[..., Finding | None]  # (evidence, **bounds); None if there are too few runs
+    bounds: dict[str, float] = field(default_factory=dict)
     on_short: str = "trend"  # what `short` runs can give: a "trend", a full "verdict", or "nothing"
+    changed: str = ""  # how and why the rule changed after runs were seen
 
-    def judge(self) -> Claim:
-        if found := self.find("paper"):
-            verdict = _verdict(found)
-        elif not (found := self.find("short")):
-            found, verdict = Finding(None, "not measured", f"needs {self.needs}"), NOT_TESTED
-        elif self.on_short == "verdict":
-            verdict = _verdict(found)
-        elif self.on_short == "trend":
-            verdict = TREND_ONLY if found.holds or found.direction else INCONCLUSIVE
-        else:
-            found, verdict = Finding(None, found.ours, f"{found.coverage}; needs {self.needs}"), NOT_TESTED
-        # Such a result can look like a pass, so the line says why it is none.
-        unsure = verdict == INCONCLUSIVE and found.holds is None
-        ours = f"{found.ours}; too uncertain to settle" if unsure else found.ours
-        return Claim(self.id, self.claim, self.paper, ours, self.rule, found.coverage, verdict)
+    def judge(self, runs: list[Run]) -> dict[str, str]:
+        """The claim's row of the scoreboard."""
+        row = {"id": self.id, "claim": self.claim, "paper": self.paper, "ours": "not measured"}
+        row |= {
+            "rule": self.rule.format(**self.bounds),
+            "coverage": f"needs {self.needs}",
+            "verdict": NOT_TESTED,
+        }
+        row |= {
+            "why": f"It needs {self.needs}.",
+            "scaled": "",
+            "changed": self.changed,
+            "section": self.section,
+        }
+        for schedule in ("paper", "short"):
+            if found := self.find(Evidence(runs, schedule), **self.bounds):
+                verdict, why = self._weigh(found, schedule)
+                row |= {
+                    "ours": found.ours,
+                    "coverage": "; ".join(map(coverage, found.on)),
+                    "verdict": verdict,
+                }
+                row["why"] = f"{why[0].upper()}{why[1:]}{'; ' * bool(found.remark)}{found.remark}."
+                row["scaled"] = self._scaled(runs, schedule) if _deep(found) else ""
+                break
+        return row
+
+    def _weigh(self, found: Finding, schedule: str) -> tuple[str, str]:
+        if schedule == "paper" or self.on_short == "verdict":
+            return {True: REPRODUCED, False: NOT_REPRODUCED, None: INCONCLUSIVE}[found.holds], found.reason
+        if self.on_short == "nothing":
+            return NOT_TESTED, f"these are short runs, and it needs {self.needs}"
+        if found.holds:
+            return (
+                TREND_ONLY,
+                f"with short runs, {found.reason}, which the paper's schedule has yet to confirm",
+            )
+        if found.direction and found.direction.holds:
+            return (
+                TREND_ONLY,
+                f"short runs show only the direction: {found.direction.says}, but {found.reason}",
+            )
+        if found.holds is None:
+            return INCONCLUSIVE, f"at the short schedule, {found.reason}"
+        return INCONCLUSIVE, f"with short runs, {found.reason}, but only the paper's schedule can refute it"
+
+    def _scaled(self, runs: list[Run], schedule: str) -> str:
+        """What the same rule finds through VGG-16's second probe, where the records have it."""
+        found = self.find(Evidence(runs, schedule, scaled=True), **self.bounds)
+        if not found or not (deep := _deep(found)):
+            return ""
+        return f"{found.ours} ({deep}). The verdict would be: {self._weigh(found, schedule)[0]}."
 
 
-def _verdict(found: Finding) -> str:
-    return {True: REPRODUCED, False: NOT_REPRODUCED, None: INCONCLUSIVE}[found.holds]
+def _deep(found: Finding) -> str:
+    """The VGG-16 runs behind a finding, in words; empty if there are none."""
+    return "; ".join(coverage(rows) for rows in found.on if rows["arch"].iloc[0] == "vgg16")
+
+
+def check(holds: Holds, clause: str) -> Check:
+    """Word a condition by its outcome. ``[yes|no]`` gives the words for a condition that holds and one that fails.
+
+    >>> [check(holds, "it is [|not ]so").says for holds in (True, False, None)]
+    ['it is so', 'it is not so', 'the runs are too few to tell whether it is so']
+    """
+    says = re.sub(r"\[(.*?)\|(.*?)\]", r"\2" if holds is False else r"\1", clause)
+    return Check(holds, f"the runs are too few to tell whether {says}" if holds is None else says)
+
+
+def at_each_width(margins: pd.Series, errors: Any, clause: str) -> Check:
+    """Check that a margin is positive at every width, and name the widths that decide otherwise."""
+    outcomes = {
+        d: under(0, margin, error) for (d, margin), error in zip(margins.items(), errors, strict=True)
+    }
+    holds = every(*outcomes.values())
+    widths = ", ".join(str(d) for d, outcome in outcomes.items() if outcome is holds)
+    return check(holds, f"{clause} at {'every width run' if holds else f'd = {widths}'}")
+
+
+def both_readings(first: Check, second: Check) -> Check:
+    """Where the paper's words can be read in two ways, a firm verdict needs both to agree."""
+    if first.holds is second.holds and first.holds is not None:
+        return Check(
+            first.holds, f"both readings {'hold' if first.holds else 'fail'}: {first.says}, and {second.says}"
+        )
+    return Check(None, f"the two readings do not settle it: {first.says}, while {second.says}")
 
 
 def under(values: Any, bounds: Any, uncertainty: Any = 0.0) -> Holds:
@@ -74,7 +156,7 @@ def under(values: Any, bounds: Any, uncertainty: Any = 0.0) -> Holds:
     >>> under([1, 2], 3), under([1, 4], 3), under([1, 2.9], 3, 0.2)
     (True, False, None)
     """
-    margins, uncertainty = np.asarray(bounds, dtype=float) - values, np.nan_to_num(uncertainty)
+    margins, uncertainty = np.asarray(bounds, float) - np.asarray(values, float), np.nan_to_num(uncertainty)
     if (margins > uncertainty).all():
         return True
     return None if (margins > -uncertainty).all() else False

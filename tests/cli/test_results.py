@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 import shallowlib as sl
+from shallowlib.figures.export import save_report_figures
+from shallowlib.paper.report import means_table, report_text
+from shallowlib.runs.record import Run
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +25,7 @@ def runs(tiny_npz, tmp_path_factory):
     return folder / "runs"
 
 
+@pytest.mark.slow
 def test_report_tabulates_only_the_users_runs(cli, runs, tmp_path):
     status, out, _ = cli("report", "--runs", runs, "--out", tmp_path / "out")
     assert status == 0 and f"your runs in {runs}" in out and "cifar100" not in out
@@ -35,19 +39,60 @@ def test_report_tabulates_only_the_users_runs(cli, runs, tmp_path):
     assert {path.suffix for path in (tmp_path / "out").iterdir()} == {".csv", ".png", ".pdf"}
 
 
+@pytest.mark.slow
 def test_report_reads_the_published_runs_by_default(cli):
     status, out, _ = cli("report")
     assert status == 0 and "the published runs" in out and "paper's error" in out
 
 
+def altered(d, **changes):
+    run = sl.load_run("lenet3", d)
+    return Run(run.path, "user", run.record | {"summary": run.summary | changes})
+
+
+@pytest.mark.slow
+def test_a_family_that_the_paper_lacks_is_reported_with_the_one_interval(tmp_path):
+    runs = [altered(d, arch="my net") for d in (3, 6, 12)]
+    text, results = report_text(runs), sl.load_results(runs)
+    assert text.startswith("my net, short schedule") and "paper's" not in text
+    assert str(sl.fit_scaling(results, "error")) in text
+    assert [path.name for path in save_report_figures(results, tmp_path)] == [
+        "my-net-cifar100.png",
+        "my-net-cifar100.pdf",
+    ]
+
+
+def test_data_sets_are_told_apart_by_their_content():
+    sets = [("pets", "a"), ("renamed", "a"), ("pets", "b")]
+    runs = [altered(3, dataset=name, fingerprint=key, id=name + key) for name, key in sets]
+    table = means_table(sl.load_results(runs))
+    assert dict(zip(table.dataset, table.seeds, strict=True)) == {"pets (a)": 2, "pets (b)": 1}
+
+
+def test_a_report_of_failed_runs_alone_has_its_columns():
+    table = means_table(sl.load_results([altered(3, status="failed")]))
+    assert table.empty and {"d", "error_seed_std", "paper_noise"} <= set(table)
+
+
+@pytest.mark.slow
+def test_claims_prints_nothing_that_a_windows_pipe_lacks(cli):
+    status, out, _ = cli("claims")
+    assert status == 0 and out.isascii() and out.count("\n  why ") == 32
+
+
+@pytest.mark.slow
 def test_claims_as_json(cli, runs):
     status, out, err = cli("claims", "--json", "--runs", runs)
     claims = json.loads(out)
     assert status == 0 and "your runs" in err
-    assert all({"id", "claim", "paper", "ours", "verdict"} <= set(claim) for claim in claims)
+    assert all(
+        {"id", "claim", "paper", "ours", "rule", "coverage", "verdict", "why"} <= set(claim)
+        for claim in claims
+    )
     assert {claim["verdict"] for claim in claims} == {"not tested"}
 
 
+@pytest.mark.slow
 def test_verify_counts_what_it_could_and_could_not_check(cli, runs, tiny_npz, monkeypatch, tmp_path):
     monkeypatch.delenv("SHALLOWLIB_DATA")
     status, out, _ = cli("verify", "--runs", runs)

@@ -1,19 +1,37 @@
 """Verdicts on made-up records: ones that say what the paper says, then doctored one number at a time."""
 
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import shallowlib as sl
+from shallowlib._files import project_root
+from shallowlib.book import verdicts as shown
 from shallowlib.filters.statistics import THRESHOLDS, layer_statistics
-from shallowlib.paper.claims import judge
 from shallowlib.paper.published import RESULTS
+from shallowlib.paper.rules import CLAIMS, louder_rows
 from shallowlib.runs.record import Run
 from shallowlib.runs.spec import REVISION
 
+BY_ID = {claim.id: claim for claim in CLAIMS}
 
-def made_up(arch, d, seed=0, schedule="paper", **changes):
-    row, wobble = RESULTS[arch][d], 1 + (seed - 1) / 1000
+
+def layer_of(*matrices):
+    """A layer whose filters have these field matrices."""
+    identity = np.eye(len(matrices[0]))
+    return sl.Layer(np.stack(matrices, 1), np.stack([identity] * len(matrices), 1), identity)
+
+
+def with_filters(run, *matrices):
+    run.__dict__.update(vars(layer_of(*matrices)))
+    return run
+
+
+def made_up(arch, d, seed=0, schedule="paper", like=None, **changes):
+    row, wobble = RESULTS[like or arch][d], 1 + (seed - 1) / 1000
     summary = {
         **{"arch": arch, "d": d, "seed": seed, "schedule": schedule, "dataset": "cifar100", "variant": ""},
         **{"status": "finished", "revision": REVISION, "fingerprint": "0"},
@@ -23,37 +41,40 @@ def made_up(arch, d, seed=0, schedule="paper", **changes):
     } | changes
     record = {
         "summary": summary,
+        "recipe": {"measured_layer": 10},
         "statistics": {str(threshold): {"noise": summary["noise"]} for threshold in THRESHOLDS},
         "probes": {
             str(n): {"statistics": {"0.3": {"noise": 900 / n, "negatives": 500}}} for n in (2, 4, 7, 10)
         },
     }
-    run = Run(Path(), "user", record)
-    run.__dict__["_arrays"] = {"class_means": np.eye(2)[:, None], "weight": np.eye(2)[:, None]}
-    return run
+    return with_filters(Run(Path(), "user", record), np.eye(2))
 
 
 def the_paper(schedule="paper"):
-    runs = [made_up(arch, d, seed, schedule) for arch in RESULTS for d in RESULTS[arch] for seed in range(3)]
+    runs = [made_up(arch, d, seed, schedule) for arch in RESULTS for d in RESULTS[arch] for seed in range(5)]
     variants = ("output_bias", "validation=0.2")
+    runs += [made_up("lenet3", 6, seed, schedule, variant=name) for name in variants for seed in range(3)]
     return runs + [
-        made_up("lenet3", 6, seed, schedule, variant=name) for name in variants for seed in range(3)
+        made_up("lenet5", 6, 0, schedule, "lenet3", network_error=0.57),
+        made_up("vgg6", 64, 0, schedule, "vgg5", network_error=0.29),
     ]
 
 
-def verdicts(runs):
-    return {claim.id: claim.verdict for claim in judge(runs)}
+def verdict(id, runs):
+    return BY_ID[id].judge(runs)["verdict"]
 
 
-def having(verdict, runs):
-    return {name for name, found in verdicts(runs).items() if found == verdict}
+def having(table, wanted):
+    return set(table.id[table.verdict == wanted])
 
 
-def test_the_papers_own_numbers_bear_out_its_claims_but_for_the_error_going_to_zero():
-    # `order` is measured on the arrays, which are not made up here.
-    assert having("not reproduced", the_paper()) - {"order"} == {f"error-to-zero-{arch}" for arch in RESULTS}
-    assert having("not tested", the_paper()) == {"deeper-heads", "gpu-width"}
-    assert having("inconclusive", the_paper()) == set()
+@pytest.mark.slow
+def test_the_papers_own_numbers_bear_out_its_claims_and_leave_the_floor_open():
+    # `order` sets the arrays against the summary, so it has a test in which the two agree.
+    table = sl.paper.claims(the_paper()).query("id != 'order'")
+    assert having(table, "inconclusive") == {f"error-to-zero-{arch}" for arch in RESULTS}
+    assert having(table, "not tested") == {"gpu-width"}
+    assert len(having(table, "reproduced")) == len(table) - 4
 
 
 @pytest.mark.parametrize(
@@ -61,60 +82,136 @@ def test_the_papers_own_numbers_bear_out_its_claims_but_for_the_error_going_to_z
     [
         ("error-values-lenet3", "lenet3", 6, "", "error", 0.65),
         ("noise-values-vgg5", "vgg5", 8, "", "noise", 500),
-        ("error-law-vgg5", "vgg5", 64, "", "error", 0.34),
+        ("error-law-vgg5", "vgg5", 64, "", "error", 0.22),
         ("noise-law-vgg16", "vgg16", 64, "", "noise", 150),
         ("error-exponent-depth", "vgg16", 64, "", "error", 0.15),
         ("noise-exponent-depth", "lenet3", 42, "", "noise", 50),
         ("small-clusters", "lenet3", 42, "", "cluster_size", 4),
-        ("negatives-fall", "lenet3", 42, "", "negatives", 2000),
+        ("negatives-fall", "lenet3", 42, "", "negatives", 50),
         ("negatives-in-cluster-rows", "lenet3", 42, "", "negatives_in_cluster_rows", 0.1),
-        ("no-negatives-vgg5", "vgg5", 16, "", "negatives", 30),
         ("saturation", "vgg16", 8, "", "network_error", 0.4),
         ("noise-spread", "vgg16", 8, "", "noise_std", 20),
         ("output-bias", "lenet3", 6, "output_bias", "error", 0.59),
         ("validation", "lenet3", 6, "validation=0.2", "validation_error", 0.59),
+        ("deeper-heads", "vgg6", 64, "", "network_error", 0.33),
+        ("deeper-heads", "lenet5", 6, "", "network_error", 0.4),
     ],
 )
 def test_a_doctored_number_flips_its_verdict(claim, arch, d, variant, key, value):
     runs = the_paper()
-    assert verdicts(runs)[claim] == "reproduced"
+    assert verdict(claim, runs) == "reproduced"
     for summary in (run.record["summary"] for run in runs):
         if (summary["arch"], summary["d"], summary["variant"]) == (arch, d, variant):
             summary[key] = value + summary["seed"] * value / 1000
-    assert verdicts(runs)[claim] == "not reproduced"
+    assert verdict(claim, runs) == "not reproduced"
 
 
-def test_doctored_probes_and_thresholds_flip_theirs():
+@pytest.mark.parametrize("claim", ["early-layers", "noise-falls-with-layer", "threshold"])
+def test_doctored_probes_and_thresholds_flip_theirs(claim):
     runs = the_paper()
     for run in runs:
         run.record["probes"]["2"]["statistics"]["0.3"]["noise"] = 1
         run.record["statistics"]["0.6"]["noise"] = run.summary["d"]
-    flipped = having("not reproduced", runs) - having("not reproduced", the_paper())
-    assert flipped == {"early-layers", "noise-falls-with-layer", "threshold"}
+    assert verdict(claim, runs) == "not reproduced"
+
+
+@pytest.mark.parametrize(("floor", "expected"), [(0, "reproduced"), (0.3, "not reproduced")])
+def test_a_clear_floor_or_none_is_judged(floor, expected):
+    runs = [made_up("lenet3", d, error=floor + 0.9 * d**-0.7) for d in RESULTS["lenet3"]]
+    assert verdict("error-to-zero-lenet3", runs) == expected
+
+
+@pytest.mark.parametrize("claim", [claim for claim in CLAIMS if claim.bounds], ids=lambda claim: claim.id)
+def test_the_printed_rule_has_every_bound_that_is_applied(claim):
+    for name in claim.bounds:
+        other = replace(claim, bounds=claim.bounds | {name: 77})
+        assert "77" in other.judge([])["rule"] and "77" not in claim.judge([])["rule"]
 
 
 @pytest.mark.parametrize(
-    ("links", "verdict"), [([(0, 1)], "reproduced"), ([(0, 1), (1, 2), (1, 3), (2, 3)], "not reproduced")]
+    ("links", "expected"), [([(0, 1)], "reproduced"), ([(0, 1), (1, 2), (1, 3), (2, 3)], "not reproduced")]
 )
-def test_the_order_is_judged_by_clustering_backwards(links, verdict):
+def test_the_order_is_judged_by_clustering_backwards(links, expected):
     matrix = np.eye(4)
     matrix[0, 3] = 1
     for i, j in links:
         matrix[i, j] = matrix[j, i] = 1
-    run = made_up("lenet3", 6, **layer_statistics([matrix]))
-    run.__dict__["_arrays"] = {"class_means": matrix[:, None], "weight": np.eye(4)[:, None]}
-    assert verdicts([run])["order"] == verdict
+    run = with_filters(made_up("lenet3", 6, **layer_statistics([matrix])), matrix)
+    assert verdict("order", [run]) == expected
 
 
+@pytest.mark.parametrize(
+    ("negative_filters", "expected"), [(0, "reproduced"), (1, "inconclusive"), (2, "not reproduced")]
+)
+def test_no_negatives_is_read_as_the_mean_and_as_the_median_filter(negative_filters, expected):
+    matrices = [2 * np.eye(3) - 1] * negative_filters + [np.eye(3)] * (3 - negative_filters)
+    run = with_filters(made_up("vgg5", 64, **layer_statistics(matrices)), *matrices)
+    assert verdict("no-negatives-vgg5", [run]) == expected
+
+
+def test_validation_within_our_bound_but_not_the_papers_is_inconclusive():
+    runs = [made_up("lenet3", 6, seed, variant="validation=0.2", validation_error=0.623) for seed in range(3)]
+    row = BY_ID["validation"].judge(runs)
+    assert row["verdict"] == "inconclusive" and "not within one standard deviation" in row["why"]
+
+
+def test_the_control_counts_only_columns_outside_the_clusters():
+    rng = np.random.default_rng(0)
+    matrices = [np.clip(rng.normal(0, 0.5, (12, 12)), -1, 1) for _ in range(4)]
+    signs = {True: [], False: []}
+    for matrix in matrices:
+        members = sum(sl.find_clusters(matrix / matrix.max()).clusters, [])
+        for (i, j), value in np.ndenumerate(matrix / matrix.max()):
+            if j not in members:
+                signs[i in members].append((value >= 0.3, value <= -0.3))
+    expected = np.mean(signs[True], 0) / np.mean(signs[False], 0)
+    np.testing.assert_allclose(louder_rows([layer_of(*matrices)]), expected)
+
+
+def test_the_verdict_follows_the_printed_probe_and_the_scaled_one_is_reported():
+    runs = [made_up("vgg16", d, error=0.9) for d in (4, 8, 16)]
+    assert BY_ID["saturation"].judge(runs)["scaled"] == ""
+    for run in runs[1:]:
+        statistics = {"0.3": {"noise": 77, "negatives": 0}}
+        run.record["scaled_probes"] = {
+            "10": {"error": run.summary["network_error"], "statistics": statistics}
+        }
+        run.__dict__["scaled"] = layer_of(np.eye(2))
+    row = BY_ID["saturation"].judge(runs)
+    assert row["verdict"] == "not reproduced"
+    assert "d = 8, 16, 1 seed" in row["scaled"] and row["scaled"].endswith("would be: reproduced.")
+    assert BY_ID["noise-values-vgg16"].judge(runs)["scaled"].startswith("77 (d = 8), 77 (d = 16)")
+
+
+@pytest.mark.parametrize(
+    ("lenet5", "vgg6", "expected"),
+    [(0.57, 0.29, "trend only"), (0.57, 0.33, "inconclusive"), (0.57, 0.305, "inconclusive")]
+    + [(0.65, 0.29, "not reproduced")],
+)
+def test_deeper_heads_with_the_vggs_at_the_short_schedule(lenet5, vgg6, expected):
+    runs = [made_up("lenet3", 6), made_up("lenet5", 6, like="lenet3", network_error=lenet5)]
+    runs += [made_up("vgg5", 64, 0, "short"), made_up("vgg6", 64, 0, "short", "vgg5", network_error=vgg6)]
+    assert verdict("deeper-heads", runs) == expected
+
+
+@pytest.mark.slow
 def test_short_runs_give_trends_and_settle_only_the_controls():
-    found = verdicts(the_paper("short"))
-    assert having("reproduced", the_paper("short")) == {"output-bias", "validation"}
-    assert "not reproduced" not in found.values()
-    assert (found["error-law-vgg5"], found["error-values-vgg5"]) == ("trend only", "not tested")
+    table = sl.paper.claims(the_paper("short"))
+    assert having(table, "reproduced") == {"output-bias", "validation"}
+    assert not having(table, "not reproduced")
+    assert "error-law-vgg5" in having(table, "trend only") and "error-values-vgg5" in having(
+        table, "not tested"
+    )
+
+
+def test_a_trend_whose_value_is_far_off_says_so():
+    runs = [made_up("vgg16", d, 0, "short", noise=1000 * d**-0.4) for d in (4, 8, 16, 32)]
+    row = BY_ID["noise-law-vgg16"].judge(runs)
+    assert row["verdict"] == "trend only" and "-0.40, is not within 25% of the paper's -1.32" in row["why"]
 
 
 def test_a_result_within_its_uncertainty_of_the_bound_is_inconclusive():
-    assert verdicts([made_up("lenet3", 6, error=0.613 + 0.018)])["error-values-lenet3"] == "inconclusive"
+    assert verdict("error-values-lenet3", [made_up("lenet3", 6, error=0.613 + 0.018)]) == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -128,9 +225,26 @@ def test_a_result_within_its_uncertainty_of_the_bound_is_inconclusive():
     ],
 )
 def test_other_runs_do_not_count(other):
-    assert judge([made_up("lenet3", d, **other) for d in (3, 6, 12)]) == judge([])
+    assert sl.paper.claims([made_up("lenet3", d, **other) for d in (3, 6, 12)]).equals(sl.paper.claims([]))
 
 
-def test_a_layer_with_no_live_filter_is_judged_without_a_crash():
-    runs = [made_up("lenet3", d, **layer_statistics([])) for d in RESULTS["lenet3"]]
-    assert verdicts(runs)["noise-values-lenet3"] == "not reproduced"
+@pytest.mark.slow
+def test_layers_with_no_live_filter_are_judged_without_a_crash():
+    dead = np.zeros((2, 2))
+    runs = [
+        with_filters(made_up(a, d, **layer_statistics([dead])), dead) for a in RESULTS for d in RESULTS[a]
+    ]
+    assert {f"noise-values-{arch}" for arch in RESULTS} <= having(sl.paper.claims(runs), "not reproduced")
+
+
+def test_each_claim_has_a_chapter_and_an_anchor_that_lead_to_each_other(monkeypatch, tmp_path):
+    pages, chapter = [], SimpleNamespace(runs=tmp_path, whose="your")
+    monkeypatch.setattr(shown.show, "text", pages.append)
+    shown.scoreboard(chapter)
+    for claim in CLAIMS:
+        shown.table(chapter, claim.section)
+        assert (project_root() / "notebooks" / f"{claim.section}.py").exists()
+        assert f"(scoreboard.ipynb#claim-{claim.id})" in pages[-1]
+        assert f"({claim.section}.ipynb)" in pages[0].split(f'<a id="claim-{claim.id}">')[1].split("<a id")[0]
+    with pytest.raises(LookupError, match="2_9"):
+        shown.table(chapter, "2_9")

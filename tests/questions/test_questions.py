@@ -1,12 +1,10 @@
-import dataclasses
-
 import numpy as np
 import pytest
 import torch
 
 import shallowlib as sl
 from shallowlib.filters.fields import Factors
-from shallowlib.questions import floors, readouts, signal
+from shallowlib.questions import readouts, signal
 from shallowlib.questions.stored import read_studies
 
 # Labels 0 and 1 are a cluster, column 2 holds noise, column 3 a negative element, and column 4 nothing.
@@ -39,30 +37,6 @@ def test_field_ratios_are_standard_scores_of_the_summed_fields():
     np.testing.assert_allclose(signal.field_ratios(factors_of(first, second)), expected)
 
 
-@pytest.mark.parametrize("floor", [0, 0.25])
-def test_a_planted_floor_is_found_and_no_other(floor):
-    widths = np.array([3, 6, 12, 18, 42])
-    errors = floor + 0.8 * widths**-0.5
-    found = floors.contest("lenet3", "planted", widths, errors, np.full(5, 0.002))
-    assert found.needs_floor == (found.aic_gain > 0) == (floor > 0)
-    assert found.forecasts[1] == pytest.approx(errors[-1], abs=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("floor", "lift", "rests"), [(0, 0, False), (0, 0.03, True), (0.3, 0, False), (0.3, 0.01, False)]
-)
-def test_a_floor_made_by_the_widest_point_alone_is_flagged(floor, lift, rests):
-    widths = np.array([3, 6, 12, 18, 42])
-    errors = floor + 0.9 * widths**-0.5 + lift * (widths == 42)
-    assert floors.contest("lenet3", "planted", widths, errors, np.full(5, 0.002)).rests_on_widest == rests
-
-
-def test_the_papers_tables_have_floors():
-    assert [one.floored.floor for one in floors.paper_contests()] == pytest.approx(
-        [0.25, 0.27, 0.135], abs=0.005
-    )
-
-
 def test_pruning_is_at_equal_sparsity_and_retraining_keeps_it(shapes_run, monkeypatch):
     shares, retrain = [], readouts._retrain
 
@@ -84,10 +58,3 @@ def test_the_stored_experiments_are_of_the_published_runs():
     for study in studies:
         run = sl.load_run(study["arch"], study["d"])
         assert (study["id"], study["error"]) == (run.summary["id"], pytest.approx(run.error, abs=1e-3))
-
-
-@pytest.mark.parametrize("gain, better", [(1e-9, False), (-1e-9, False), (0.01, True)])
-def test_a_tie_between_the_forecasts_is_no_win_for_the_floor(gain, better):
-    lenet = floors.paper_contests()[0]
-    low = lenet.errors[-1] - 0.03
-    assert dataclasses.replace(lenet, forecasts=(low, low + gain)).floor_forecasts_better == better
