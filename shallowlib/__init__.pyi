@@ -4,6 +4,7 @@ from . import structure as structure
 from .analysis.analyze import analyze as analyze
 from .analysis.result import load_analysis as load_analysis
 from .data.sources import load_dataset as load_dataset
+from .families import Family as Family
 from .filters.clusters import find_clusters as find_clusters
 from .filters.fields import field_matrices as field_matrices
 from .filters.layer import Layer as Layer

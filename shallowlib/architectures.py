@@ -1,17 +1,19 @@
-"""The three families as one table of blocks. No PyTorch here, so that plans and figures load fast."""
+"""The paper's networks as one table of blocks. No PyTorch here, so that plans and figures load fast."""
 
 from dataclasses import dataclass
 
 from . import _checks as check
 
-TITLES = {"lenet3": "LeNet-3", "vgg5": "VGG-5", "vgg16": "VGG-16"}
+TITLES = {"lenet3": "LeNet-3", "vgg5": "VGG-5", "vgg16": "VGG-16", "lenet5": "LeNet-5", "vgg6": "VGG-6"}
 IMAGE_SIDE = 32
 MAX_CLASSES = 1000
 
 # Per layer: its filters as a multiple of d, and whether 2 x 2 max-pooling follows.
 _LAYERS: dict[str, list[tuple[float, bool]]] = {
     "lenet3": [(1, True), (16 / 6, True)],
+    "lenet5": [(1, True), (16 / 6, True)],
     "vgg5": [(1, True), (2, True), (4, True), (8, True)],
+    "vgg6": [(1, True), (2, True), (4, True), (8, True), (8, True)],
     "vgg16": [
         (multiple, position == depth)
         for multiple, depth in [(1, 2), (2, 2), (4, 3), (8, 3), (8, 3)]
@@ -53,7 +55,7 @@ def blocks(arch: str, d: int) -> list[Block]:
     """
     check.one_of("architecture", arch, TITLES)
     d = check.whole("d", d, 1, 10**9)
-    kernel, padding, batch_norm = (5, 0, False) if arch == "lenet3" else (3, 1, True)
+    kernel, padding, batch_norm = (5, 0, False) if arch.startswith("lenet") else (3, 1, True)
     result, inputs, side = [], 3, IMAGE_SIDE
     for multiple, pool in _LAYERS[arch]:
         conv_side = side + 2 * padding - kernel + 1

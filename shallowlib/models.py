@@ -1,10 +1,10 @@
-"""Generalized LeNet-3, VGG-5 and VGG-16 as plain ``nn.Sequential`` networks."""
+"""The paper's networks at any width, as plain ``nn.Sequential`` models, and how to cut one at a layer."""
 
 from collections import OrderedDict
 from collections.abc import Iterable
-from itertools import pairwise
+from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 
 from . import _checks as check
 from .architectures import MAX_CLASSES, TITLES, Block, blocks
@@ -18,11 +18,11 @@ def build_model(
     """Build an untrained network that maps (N, 3, 32, 32) images in [-1, 1] to (N, num_classes) logits.
 
     Args:
-        arch: ``"lenet3"``, ``"vgg5"`` or ``"vgg16"``.
+        arch: ``"lenet3"``, ``"vgg5"`` or ``"vgg16"``, or the deeper relatives ``"lenet5"`` and ``"vgg6"``.
         d: The width, which is the number of filters in the first layer.
         num_classes: The number of outputs.
         output_bias: Give the outputs biases, which the paper leaves out.
-        slim_head: Leave out VGG-16's two hidden layers of 4,096 units. The other families have none.
+        slim_head: Leave out VGG-16's two hidden layers of 4,096 units. It changes no other family.
 
     Returns:
         Modules named ``layer1``, ``layer2``, ..., ``flatten`` and ``readout``.
@@ -30,26 +30,18 @@ def build_model(
     >>> build_model("lenet3", 6).readout
     Linear(in_features=400, out_features=100, bias=False)
     """
-    layers = blocks(arch, d)
+    plan = blocks(arch, d)
     num_classes = check.whole("num_classes", num_classes, 2, MAX_CLASSES)
-    weights = sum(block.weights for block in layers) + layers[-1].outputs * num_classes
+    weights = sum(block.weights for block in plan) + plan[-1].outputs * num_classes
     check.fits_in_memory(f"{TITLES[arch]} at d = {d:,}", 4 * weights, "choose a smaller d")
-    modules = [_layer(block) for block in layers]
-    if arch != "vgg16" or slim_head:
-        return assemble(modules, nn.Linear(layers[-1].outputs, num_classes, bias=output_bias))
-    hidden = [nn.Linear(*sizes) for sizes in pairwise([layers[-1].outputs, HIDDEN_UNITS, HIDDEN_UNITS])]
-    return assemble(modules, nn.Sequential(*hidden, nn.Linear(HIDDEN_UNITS, num_classes, bias=output_bias)))
-
-
-def build_cut(arch: str, d: int, layer: int, num_classes: int, output_bias: bool) -> nn.Sequential:
-    """Build an untrained network that ends at ``layer`` in a read-out, to load a run's weights into."""
-    layers = blocks(arch, d)[:layer]
-    return assemble(map(_layer, layers), nn.Linear(layers[-1].outputs, num_classes, bias=output_bias))
-
-
-def assemble(layers: Iterable[nn.Module], readout: nn.Module) -> nn.Sequential:
-    named = OrderedDict((f"layer{number}", layer) for number, layer in enumerate(layers, 1))
-    return nn.Sequential(OrderedDict(**named, flatten=nn.Flatten(), readout=readout))
+    layers, size = [_layer(block) for block in plan], plan[-1].outputs
+    hidden: list[nn.Module] = []
+    if arch == "lenet5":
+        hidden, size = [nn.Linear(size, 120), nn.ReLU(), nn.Linear(120, 84), nn.ReLU()], 84
+    elif arch == "vgg16" and not slim_head:  # with no activation, as in the authors' later code
+        hidden, size = [nn.Linear(size, HIDDEN_UNITS), nn.Linear(HIDDEN_UNITS, HIDDEN_UNITS)], HIDDEN_UNITS
+    output = nn.Linear(size, num_classes, bias=output_bias)
+    return assemble(layers, nn.Sequential(*hidden, output) if hidden else output)
 
 
 def _layer(block: Block) -> nn.Sequential:
@@ -62,3 +54,41 @@ def _layer(block: Block) -> nn.Sequential:
         parts["pool"] = nn.MaxPool2d(2)
     parts["relu"] = nn.ReLU(inplace=True)
     return nn.Sequential(parts)
+
+
+def assemble(layers: Iterable[nn.Module], readout: nn.Module) -> nn.Sequential:
+    named = OrderedDict((f"layer{number}", layer) for number, layer in enumerate(layers, 1))
+    return nn.Sequential(OrderedDict(**named, flatten=nn.Flatten(), readout=readout))
+
+
+def cut(network: nn.Module, layer: int | str) -> list[nn.Module]:
+    """The modules that lead from the image to ``layer``: its number in one of ours, or its name in any network."""
+    return list(network.children())[:layer] if isinstance(layer, int) else [_UpTo(network, layer)]
+
+
+class _UpTo(nn.Module):
+    """A network that stops as soon as one of its modules has answered."""
+
+    class Reached(Exception):
+        pass
+
+    def __init__(self, network: nn.Module, layer: str):
+        super().__init__()
+        self.network, self.layer = network, layer
+
+    def forward(self, images: Tensor) -> Tensor:
+        def stop(module: nn.Module, inputs: Any, output: Tensor) -> None:
+            raise self.Reached(output)
+
+        with self.network.get_submodule(self.layer).register_forward_hook(stop):
+            try:
+                self.network(images)
+            except self.Reached as reached:
+                return reached.args[0]
+        raise ValueError(f"The network did not run its layer {self.layer!r}; name one that it always runs.")
+
+
+def build_cut(arch: str, d: int, layer: int, num_classes: int, output_bias: bool) -> nn.Sequential:
+    """Superseded by ``runs.weights.load_model``."""
+    layers = blocks(arch, d)[:layer]
+    return assemble(map(_layer, layers), nn.Linear(layers[-1].outputs, num_classes, bias=output_bias))

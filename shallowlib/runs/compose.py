@@ -1,16 +1,19 @@
 """From a trained network to the content of its record."""
 
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from ..data.dataset import Dataset
+from ..device import narrow_head
+from ..device.checkpoint import serialise
 from ..filters.clusters import THRESHOLD
+from ..filters.layer import Layer
 from ..filters.statistics import layer_statistics, statistics_by_threshold
-from ..training.checkpoint import serialise
-from ..training.loop import Diverged, Trainer
-from ..training.measure import measure
+from ..training.loop import Trainer
+from ..training.measure import measure, network_error
 from .record import ARRAYS, WEIGHTS, pack_arrays
 from .spec import REVISION, Spec
 from .splits import Splits
@@ -39,11 +42,13 @@ def describe_run(name: str, spec: Spec, data: Dataset, splits: Splits, trainer: 
         "fingerprint": data.fingerprint,
         "revision": REVISION,
     }
+    if spec.own:
+        summary["network"] = dict(spec.own)["network"]
     return {
         "identity": spec.identity(data.fingerprint),
         "summary": summary,
         "failure": None,
-        "recipe": asdict(recipe),
+        "recipe": recipe.as_record(),
         "statistics": {},
         "probes": {},
         "curves": {
@@ -62,34 +67,41 @@ def describe_run(name: str, spec: Spec, data: Dataset, splits: Splits, trainer: 
 
 def measure_run(record: dict[str, Any], splits: Splits, trainer: Trainer) -> dict[str, bytes]:
     """Fill in ``record`` from the test images, and return the files that go beside it."""
-    recipe, hardware = trainer.recipe, trainer.exact
-    whole = measure(trainer.network, splits.test, hardware)
-    probes = {layer: measure(trainer.probed(layer), splits.test, hardware) for layer in recipe.probed_layers}
-    if not all(found.finite for found in (whole, *probes.values())):
-        raise Diverged("the weights or the features overflowed in the last epoch")
-    model = trainer.probed(recipe.measured_layer) if probes else trainer.network
-    found = probes.get(recipe.measured_layer, whole)
+    recipe, measured = trainer.recipe, trainer.recipe.measured_layer
+    hardware = replace(trainer.hardware, dtype=torch.float32)  # whatever trained the run
+    probes = {layer: measure(trainer.probed(layer), splits.test, hardware) for layer in trainer.probes}
+    model = trainer.probed(measured) if probes else trainer.network
+    found = probes[measured] if probes else measure(model, splits.test, hardware)
 
-    record["probes"] = {
-        str(layer): {"error": probe.error, "statistics": statistics_by_threshold(probe.factors)}
-        for layer, probe in probes.items()
-    }
-    record["statistics"] = statistics_by_threshold(found.factors)
+    record["probes"] = {str(layer): _numbers(probe) for layer, probe in probes.items()}
+    record["statistics"] = statistics_by_threshold(found.fields)
     record["summary"].update(
         record["statistics"][str(THRESHOLD)],
         status="finished",
         error=found.error,
-        network_error=whole.error if recipe.network else None,
-        validation_error=measure(model, splits.validation, hardware).error if splits.validation else None,
+        network_error=network_error(trainer.network, splits.test, hardware) if recipe.network else None,
+        validation_error=network_error(model, splits.validation, hardware) if splits.validation else None,
         parameters=sum(parameter.numel() for parameter in model.parameters()),
     )
-    arrays = {
-        "class_means": found.factors.class_means,
-        "weight": found.factors.weight,
-        "confusion": found.confusion,
-    }
-    if EARLY_LAYER in probes and recipe.measured_layer != EARLY_LAYER:
-        early = probes[EARLY_LAYER].factors
-        matrices = [early.matrix(index) for index in range(min(EARLY_FILTERS, len(early)))]
-        arrays["layer2_fields"] = np.array(matrices, dtype=np.float16)
+    arrays = {"class_means": found.class_means.astype(np.float16), **_readout(found)}
+    if EARLY_LAYER in probes and measured != EARLY_LAYER:
+        arrays["layer2_fields"] = probes[EARLY_LAYER].fields[:EARLY_FILTERS].astype(np.float16)
+    for layer, probe in trainer.scaled_probes.items():
+        scaled = measure(trainer.probed(layer, scaled=True), splits.test, hardware)
+        record.setdefault("scaled_probes", {})[str(layer)] = {"scale": probe.scale, **_numbers(scaled)}
+        if layer == measured:
+            arrays |= _readout(scaled, "scaled_")
+    if depth := trainer.history.get("head_depth"):
+        record["narrowed_head"] = narrow_head.describe(trainer.network.readout, depth)
     return {ARRAYS: pack_arrays(arrays), WEIGHTS: serialise(model.state_dict())}
+
+
+def _numbers(layer: Layer) -> dict[str, Any]:
+    return {"error": layer.error, "statistics": statistics_by_threshold(layer.fields)}
+
+
+def _readout(layer: Layer, prefix: str = "") -> dict[str, np.ndarray]:
+    return {
+        f"{prefix}weight": layer.weight.astype(np.float16),
+        f"{prefix}confusion": layer.confusion.astype(np.int32),
+    }

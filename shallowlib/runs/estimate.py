@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,11 +11,12 @@ import torch
 
 from ..data.augment import draw_epoch
 from ..data.dataset import Dataset, Split
-from ..training.hardware import Hardware
+from ..device.graph import GraphedStep, fastest
+from ..device.hardware import Hardware
 from ..training.loop import CURVE_POINTS, STAGES, Trainer
-from ..training.recipes import BATCH_SIZE, make_recipe
-from ..training.step import GraphedStep, fastest
+from ..training.recipes import BATCH_SIZE
 from .spec import Spec
+from .train import hardware_for
 
 FORWARD_SHARE = 0.4  # of a step
 
@@ -22,7 +24,11 @@ FORWARD_SHARE = 0.4  # of a step
 def estimate_seconds(spec: Spec, dataset: Dataset, hardware: Hardware) -> float:
     """The time of the whole run, with the machine as busy as it is now."""
     recipe = spec.recipe
-    share = (recipe.classes or len(dataset.class_names)) / len(dataset.class_names)
+    classes = recipe.classes or len(dataset.class_names)
+    share = classes / len(dataset.class_names)
+    # Runs that differ only in their seed or their rates are timed once.
+    changes = tuple(change for change in spec.changes if change[0] == "untrained")
+    alike = replace(spec, seed=0, schedule="short" if recipe.slim_head else "paper", changes=changes)
     steps = math.ceil(len(dataset.train.labels) * share * (1 - recipe.validation) / BATCH_SIZE)
     test_steps = FORWARD_SHARE * len(dataset.test.labels) * share / BATCH_SIZE
     seconds = 0.0
@@ -31,7 +37,7 @@ def estimate_seconds(spec: Spec, dataset: Dataset, hardware: Hardware) -> float:
             passes = (
                 min(stage.epochs, CURVE_POINTS) + 2 if name == "network" else 2 * len(recipe.probed_layers)
             )
-            step = _step_seconds(spec.arch, spec.d, recipe.slim_head, name, hardware)
+            step = _step_seconds(alike, name, classes, hardware)
             seconds += step * (stage.epochs * steps + passes * test_steps)
     return seconds
 
@@ -59,14 +65,12 @@ def seconds_per_call(call: Callable[[], object], device: torch.device, duration:
 
 
 @cache
-def _step_seconds(arch: str, d: int, slim_head: bool, stage: str, hardware: Hardware) -> float:
-    recipe = make_recipe(arch, d, "short" if slim_head else "paper", untrained=stage == "probe")
-    rng = np.random.default_rng(0)
-    noise = Split(rng.integers(256, size=(BATCH_SIZE, 32, 32, 3), dtype=np.uint8), np.arange(BATCH_SIZE))
-    with hardware.tuned():
-        run = fastest(
-            Trainer(arch, d, BATCH_SIZE, 0, recipe, hardware).step_for(stage, getattr(recipe, stage), noise)
-        )
+def _step_seconds(spec: Spec, stage: str, classes: int, hardware: Hardware) -> float:
+    images = np.random.default_rng(0).integers(256, size=(BATCH_SIZE, 32, 32, 3), dtype=np.uint8)
+    noise, hardware = Split(images, np.arange(BATCH_SIZE) % classes), hardware_for(spec, hardware, classes)
+    with hardware.tuned(), hardware.seeded(0):
+        step = Trainer(spec.family, spec.d, classes, 0, spec.recipe, hardware).step_for(stage, noise)
+        run = fastest(step, hardware.device)
         draws = draw_epoch(BATCH_SIZE, 0).to(hardware.device)
         for _ in range(GraphedStep.WARM_UP + 2 if hardware.device.type == "cuda" else 1):
             run(draws)

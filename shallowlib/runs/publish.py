@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from .._files import write_atomically
+from ..device.narrow_head import MAX_WITNESS
 from .record import ARRAYS, RECORD, WEIGHTS, Run
 from .verify import check_arrays
 
-MAX_BYTES = 40_000_000
-MAX_WEIGHTS_BYTES = 1_000_000
+MAX_BYTES = 80_000_000
+MAX_WEIGHTS_BYTES = 3_000_000
 
 
 def publish(runs: list[Run], results: Path) -> list[Run]:
@@ -20,6 +21,11 @@ def publish(runs: list[Run], results: Path) -> list[Run]:
     for run in new:
         if wrong := check_arrays(run):
             raise ValueError(f"In {run.path}, {wrong[0]}; train that run again before you publish.")
+        if (witness := run.record.get("narrowed_head", {}).get("witness", 0)) > MAX_WITNESS:
+            raise ValueError(
+                f"In {run.path}, training reached the edge of the narrowed head (witness {witness:.2g}, limit "
+                f"{MAX_WITNESS}); move that run away, and train it on a GPU or with a larger narrow_head.DEPTH."
+            )
     files = {
         results / "runs" / run.summary["id"] / name: run.path / name
         for run in new
@@ -39,7 +45,7 @@ def publish(runs: list[Run], results: Path) -> list[Run]:
 
 def _published_files(run: Run) -> list[str]:
     """The JSON comes last, since it marks the run as complete."""
-    if run._failed:
+    if run.failed:
         return [RECORD]
     weights = run.path / WEIGHTS
     small = run.summary["seed"] == 0 and weights.exists() and weights.stat().st_size < MAX_WEIGHTS_BYTES

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .. import _checks as check
 from ..architectures import TITLES
+from ..families import BUILT_IN, Family, as_family
 from ..training.recipes import Recipe, check_overrides, make_recipe
 
 # Raise this when a change alters what training computes: older runs are then no longer taken for current ones.
@@ -23,28 +24,53 @@ class Spec:
     seed: int
     schedule: str
     changes: tuple[tuple[str, Any], ...]
+    family: Family = field(compare=False, repr=False)
+    # For a user's family: its layer, its recipe, and the fingerprint of its network.
+    own: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def of(cls, arch: str, d: int, seed: int = 0, schedule: str = "short", **overrides: Any) -> "Spec":
+    def of(
+        cls, arch: str | Family, d: int, seed: int = 0, schedule: str = "short", **overrides: Any
+    ) -> "Spec":
         """Check the request, and drop the overrides that change nothing, so that one run has one name.
 
         >>> Spec.of("lenet3", 6, epochs=24, lr=0.1, output_bias=False).variant
         'lr=0.1'
         """
-        recipe = make_recipe(arch, d, schedule, **overrides)
+        family, seed = as_family(arch), check.whole("seed", seed, 0, 2**32 - 1)
+        recipe = make_recipe(family, d, schedule, **overrides)
         changes = check_overrides(overrides)
         for key in list(changes):
             rest = {other: value for other, value in changes.items() if other != key}
             # Without `untrained`, LeNet-3 would refuse its probe's epochs.
             if (key, changes[key]) != ("untrained", True) and make_recipe(
-                arch, d, schedule, **rest
+                family, d, schedule, **rest
             ) == recipe:
                 changes = rest
-        return cls(arch, int(d), check.whole("seed", seed, 0, 2**32 - 1), schedule, tuple(changes.items()))
+        own = {}
+        if family.name not in BUILT_IN:
+            from .rehearsal import rehearse
+
+            # At 100 classes whatever the data, which has a fingerprint of its own.
+            network = rehearse(family, int(d), 100).fingerprint
+            own = {"layer": family.layer, "recipe": family.recipe, "network": network}
+        return cls(family.name, int(d), seed, schedule, tuple(changes.items()), family, tuple(own.items()))
+
+    @classmethod
+    def of_identity(cls, identity: dict[str, Any]) -> "Spec":
+        """The request that a record answers. A user's family has no ``build`` here, since nothing is imported."""
+        arch, d, seed, schedule = (identity[key] for key in ("arch", "d", "seed", "schedule"))
+        own = identity.get("family", {})
+        if own:
+            family = Family(arch, _no_build, own["layer"], own["recipe"])
+        else:
+            family = BUILT_IN[check.one_of("architecture", arch, BUILT_IN)]
+        changes = tuple(check_overrides(identity["overrides"]).items())
+        return cls(arch, d, seed, schedule, changes, family, tuple(own.items()))
 
     @property
     def recipe(self) -> Recipe:
-        return make_recipe(self.arch, self.d, self.schedule, **dict(self.changes))
+        return make_recipe(self.family, self.d, self.schedule, **dict(self.changes))
 
     @property
     def variant(self) -> str:
@@ -63,7 +89,7 @@ class Spec:
             "overrides": dict(self.changes),
             "fingerprint": fingerprint,
             "revision": REVISION,
-        }
+        } | ({"family": dict(self.own)} if self.own else {})
 
     def digest(self, fingerprint: str) -> str:
         return hashlib.sha256(json.dumps(self.identity(fingerprint), sort_keys=True).encode()).hexdigest()[:8]
@@ -74,5 +100,16 @@ class Spec:
         return "-".join(filter(None, [self.prefix, words.strip("-"), self.digest(fingerprint)]))
 
     def __str__(self) -> str:
-        parts = [f"{TITLES[self.arch]} d = {self.d}", f"seed {self.seed}", self.schedule, self.variant]
+        parts = [
+            f"{TITLES.get(self.arch, self.arch)} d = {self.d}",
+            f"seed {self.seed}",
+            self.schedule,
+            self.variant,
+        ]
         return ", ".join(filter(None, parts))
+
+
+def _no_build(d: int, num_classes: int) -> Any:
+    raise LookupError(
+        "This run is of a family of your own, whose code no record holds; pass it: run.model(family)."
+    )

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +16,25 @@ from ..architectures import TITLES, blocks
 from ..data.dataset import Dataset
 from ..data.originals import note
 from ..data.sources import Source, load_dataset
+from ..device.checkpoint import Checkpoint
+from ..device.hardware import Hardware, choose_hardware
+from ..families import Family
 from ..models import HIDDEN_UNITS
-from ..training.checkpoint import Checkpoint
-from ..training.hardware import Hardware, choose_hardware
-from ..training.loop import Diverged, Trainer, Watcher
+from ..training.loop import Trainer, Watcher
+from ..training.measure import Diverged
 from ..training.recipes import BATCH_SIZE
 from .compose import describe_run, measure_run
 from .progress import RunBar
 from .provenance import provenance
-from .record import CHECKPOINT, RECORD, Run, read_record, write_record
+from .record import CHECKPOINT, RECORD, Run, check_files, read_record, write_record
+from .rehearsal import check_outputs, rehearse
 from .spec import Spec
 from .splits import split_for_run
 from .store import RunFailed, published_folder, run_folder, user_folder
 
 
 def train(
-    arch: str,
+    arch: str | Family,
     d: int,
     *,
     seed: int = 0,
@@ -46,7 +50,7 @@ def train(
     """Train a network and measure its filters. Resumes an interrupted run, and returns a finished one at once.
 
     Args:
-        arch: ``"lenet3"``, ``"vgg5"`` or ``"vgg16"``.
+        arch: ``"lenet3"``, ``"vgg5"``, ``"vgg16"``, ``"lenet5"``, ``"vgg6"``, or a ``Family`` of your own.
         d: The width, which is the number of filters in the first layer.
         seed: Decides the initial weights, the batches and the augmentation.
         schedule: ``"paper"``, ``"short"`` (a tenth of the epochs) or ``"smoke"`` (one epoch).
@@ -84,14 +88,16 @@ def train_spec(
             note(f"These images have been trained on as {name}; that run keeps its name and its class names.")
         return run
     splits = split_for_run(data, spec.recipe, spec.seed)
-    check_memory(spec, hardware, len(splits.class_names))
+    classes = len(splits.class_names)
+    check_memory(spec, hardware, classes)
+    hardware = hardware_for(spec, hardware, classes)
     writable_folder(root, "--runs")
     with _locked(writable_folder(folder, "--runs")), hardware.tuned():
         if run := _stored(folder, retry):  # whoever held the lock has finished it
             return run
         (folder / RECORD).unlink(missing_ok=True)  # a failure, on retry
-        trainer = Trainer(spec.arch, spec.d, len(splits.class_names), spec.seed, spec.recipe, hardware)
         checkpoint = Checkpoint(folder / CHECKPOINT)
+        trainer = Trainer(spec.family, spec.d, classes, spec.seed, spec.recipe, hardware, checkpoint.load())
         try:
             sitting = provenance() | hardware.describe()
             trainer.fit(splits.train, splits.validation or splits.test, checkpoint, watcher, sitting)
@@ -99,10 +105,8 @@ def train_spec(
             record = describe_run(folder.name, spec, data, splits, trainer)
             files = measure_run(record, splits, trainer)
         except Diverged as error:
-            record, files = (
-                describe_run(folder.name, spec, data, splits, trainer) | {"failure": str(error)},
-                {},
-            )
+            record, files = describe_run(folder.name, spec, data, splits, trainer), {}
+            record["failure"] = str(error)
         except torch.OutOfMemoryError as error:
             raise ValueError(
                 f"{spec} ran out of device memory; choose a smaller d or fewer --jobs."
@@ -112,10 +116,21 @@ def train_spec(
     return _finished(read_record(folder, "user"))
 
 
+def hardware_for(spec: Spec, hardware: Hardware, classes: int) -> Hardware:
+    """``hardware`` in a layout that the network runs in. Refuses a user's network with the wrong outputs."""
+    if not spec.own:
+        return hardware
+    return replace(hardware, channels_last=check_outputs(spec.family, spec.d, classes).channels_last)
+
+
 def memory_needed(spec: Spec, classes: int = 100) -> int:
     """A generous estimate in bytes, apart from the data and PyTorch itself."""
+    if spec.own:
+        found = rehearse(spec.family, spec.d, 100)
+        return 52 * found.weights + 28 * found.layer_outputs * classes + 8 * BATCH_SIZE * found.activations
     layers, recipe = blocks(spec.arch, spec.d), spec.recipe
-    read = sum(layers[layer - 1].outputs for layer in {*recipe.probed_layers, len(layers)})
+    read = sum(layers[int(layer) - 1].outputs for layer in {*recipe.probed_layers, len(layers)})
+    read *= 2 if spec.arch == "vgg16" else 1  # its scaled probes
     head = 0 if recipe.slim_head else HIDDEN_UNITS * (HIDDEN_UNITS + layers[-1].outputs)
     kernels = sum(block.weights for block in layers)
     weights = kernels + read * classes + head
@@ -126,7 +141,7 @@ def memory_needed(spec: Spec, classes: int = 100) -> int:
 
 
 def check_memory(spec: Spec, hardware: Hardware, classes: int = 2) -> None:
-    what = f"Training {TITLES[spec.arch]} at d = {spec.d:,}"
+    what = f"Training {TITLES.get(spec.arch, spec.arch)} at d = {spec.d:,}"
     check.fits_in_memory(
         what, memory_needed(spec, classes), "choose a smaller d", free=hardware.free_memory()
     )
@@ -136,13 +151,13 @@ def _stored(folder: Path, retry: bool) -> Run | None:
     if not (folder / RECORD).exists():
         return None
     run = read_record(folder, "user")
-    return None if run._failed and retry else _finished(run)
+    return None if run.failed and retry else _finished(run)
 
 
 def _finished(run: Run) -> Run:
-    if run._failed:
+    if run.failed:
         raise RunFailed(run)
-    run._check_files()
+    check_files(run)
     return run
 
 

@@ -1,18 +1,18 @@
 """Recompute a record's numbers from its arrays and, given its data, from its weights."""
 
 import math
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..data.dataset import KNOWN, Dataset
+from ..device.hardware import Hardware
 from ..filters.clusters import THRESHOLD
+from ..filters.fields import error_rate
 from ..filters.statistics import statistics_by_threshold
-from ..training.hardware import Hardware
-from ..training.measure import error_rate, measure
-from .record import Run
+from ..training.measure import measure, network_error
+from .record import Run, check_files
 from .spec import REVISION, Spec
 from .splits import split_for_run
 
@@ -23,26 +23,30 @@ ERROR_TOLERANCE, FACTOR_TOLERANCE = 1e-3, 5e-3
 def check_arrays(run: Run) -> list[str]:
     """Return what in the record does not follow from its identity and its arrays."""
     summary, record = run.summary, run.record
-    spec, fingerprint = _spec(run), record["identity"]["fingerprint"]
+    spec, fingerprint = Spec.of_identity(record["identity"]), record["identity"]["fingerprint"]
     named = {key: getattr(spec, key) for key in ("arch", "d", "seed", "schedule", "variant")}
     named["fingerprint"] = fingerprint
     wrong = _differences("summary", summary, named)
     if any((summary["dataset"] == name) != (fingerprint == value) for name, value in KNOWN.items()):
         wrong.append(f"summary.dataset is {summary['dataset']!r}, which its fingerprint contradicts")
     if summary["revision"] == REVISION:
-        wrong += _differences("recipe", record["recipe"], asdict(spec.recipe))
+        wrong += _differences("recipe", record["recipe"], spec.recipe.as_record())
         network = spec.recipe.network
         wrong += _differences("summary", summary, {"epochs": network.epochs if network else 0})
         if not summary["id"].endswith(spec.digest(fingerprint)):
             wrong.append("its id does not follow from its identity")
-    if run._failed:
+    if run.failed:
         return wrong
-    run._check_files()
-    statistics, error = statistics_by_threshold(run._factors), error_rate(run._arrays["confusion"])
+    check_files(run)
+    statistics, error = statistics_by_threshold(run.fields), error_rate(run.confusion)
+    layer = str(record["recipe"]["measured_layer"])
+    if run.scaled:
+        numbers = {"error": run.scaled.error, "statistics": statistics_by_threshold(run.scaled.fields)}
+        wrong += _differences("scaled probe", record["scaled_probes"][layer], numbers)
     wrong += _differences("statistics", record["statistics"], statistics)
     wrong += _differences("summary", summary, {**statistics[str(THRESHOLD)], "error": error})
     if record["probes"]:
-        probe = record["probes"].get(str(record["recipe"]["measured_layer"]))
+        probe = record["probes"].get(layer)
         wrong += _differences("probe", probe, {"error": error, "statistics": statistics})
     elif not wrong:
         wrong += _differences("summary", summary, {"network_error": error})
@@ -51,15 +55,15 @@ def check_arrays(run: Run) -> list[str]:
 
 def check_weights(run: Run, data: Dataset) -> list[str]:
     """Run the stored model over the test images, and return where that contradicts the record."""
-    spec, summary, cpu = _spec(run), run.summary, Hardware(torch.device("cpu"))
+    spec, summary, cpu = Spec.of_identity(run.record["identity"]), run.summary, Hardware(torch.device("cpu"))
     splits, model = split_for_run(data, spec.recipe, spec.seed), run.model()
-    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    cpu.place(model)
     with cpu.tuned():
         found = measure(model, splits.test, cpu)
         errors = [("error", found.error, splits.test)]
         if splits.validation:
             errors.append(
-                ("validation_error", measure(model, splits.validation, cpu).error, splits.validation)
+                ("validation_error", network_error(model, splits.validation, cpu), splits.validation)
             )
     wrong = [
         f"its weights give {key} {error:.4f}, not {summary[key]:.4f}"
@@ -68,20 +72,13 @@ def check_weights(run: Run, data: Dataset) -> list[str]:
     ]
     wrong += _differences("summary", summary, {"parameters": sum(p.numel() for p in model.parameters())})
     for name in ("class_means", "weight"):
-        ours, stored = (getattr(factors, name).astype(float) for factors in (found.factors, run._factors))
+        ours, stored = getattr(found, name), getattr(run, name)
         if (
             ours.shape != stored.shape
             or np.abs(ours - stored).max() > FACTOR_TOLERANCE * np.abs(stored).max()
         ):
             wrong.append(f"its weights do not give its array {name}")
     return wrong
-
-
-def _spec(run: Run) -> Spec:
-    identity = run.record["identity"]
-    return Spec.of(
-        *(identity.get(key) for key in ("arch", "d", "seed", "schedule")), **identity.get("overrides", {})
-    )
 
 
 def _differences(name: str, stored: Any, computed: Any) -> list[str]:

@@ -1,63 +1,66 @@
-"""One pass over held-out images: the confusion matrix, and the factors of every field matrix."""
+"""Passes over a split's images without augmentation: a network's error, and a layer through its read-out."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import reduce
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..data.augment import scale
 from ..data.dataset import Split
-from ..filters.fields import Factors
-from .hardware import Hardware
+from ..device.hardware import Hardware
+from ..filters.fields import Tally
+from ..filters.layer import Layer
+from .probes import Probes
 from .recipes import BATCH_SIZE
 
 
-@dataclass(frozen=True, eq=False)
-class Measurement:
-    confusion: np.ndarray  # (classes, classes): how many inputs of label i were called j
-    factors: Factors  # float16, as a record stores them
-
-    @property
-    def error(self) -> float:
-        return error_rate(self.confusion)
-
-    @property
-    def finite(self) -> bool:
-        return bool(np.isfinite(self.factors.class_means).all() and np.isfinite(self.factors.weight).all())
+class Diverged(ValueError):
+    """The loss, the weights or the features stopped being finite numbers."""
 
 
-def error_rate(confusion: np.ndarray) -> float:
-    return float((confusion.sum() - confusion.trace()) / confusion.sum())
+def batches(split: Split, hardware: Hardware) -> Iterator[tuple[Tensor, Tensor]]:
+    """(B, 3, 32, 32) images on the device, and their (B,) labels on the host."""
+    for images, labels in zip(*(torch.from_numpy(array).split(BATCH_SIZE) for array in split), strict=True):
+        yield hardware.lay_out(scale(images.to(hardware.device))), labels
 
 
 @torch.no_grad()
-def measure(model: nn.Sequential, split: Split, hardware: Hardware) -> Measurement:
-    """Measure the last layer of ``model`` through its read-out. Leaves the model in eval mode."""
-    *layers, flatten, readout = model.eval()
-    body, weight = nn.Sequential(*layers), _linear_map(readout)
-    classes = len(weight)
-    sums, guesses = torch.zeros(weight.shape, dtype=torch.float64), []
-    images, labels = torch.from_numpy(split.images), torch.from_numpy(split.labels)
-    for batch, batch_labels in zip(images.split(BATCH_SIZE), labels.split(BATCH_SIZE), strict=True):
-        with hardware.autocast():
-            features = body(scale(batch.to(hardware.device)))
-            flat = flatten(features)
-            guesses.append(readout(flat).argmax(1).cpu())
-        # Summed on the host, where the order of additions is fixed.
-        sums.index_add_(0, batch_labels, flat.cpu().double())
-    confusion = torch.bincount(labels * classes + torch.cat(guesses), minlength=classes**2).view(
-        classes, classes
-    )
-    means = sums / confusion.sum(1, keepdim=True).clamp(min=1)
-    factors = [
-        factor.cpu().reshape(classes, features.shape[1], -1).half().numpy() for factor in (means, weight)
-    ]
-    return Measurement(confusion.int().numpy(), Factors(*factors))
+def network_error(network: nn.Module, split: Split, hardware: Hardware) -> float:
+    """The share of the images that any network gets wrong. Leaves it in eval mode."""
+    with hardware.computing():
+        logits = torch.cat([network.eval()(images).cpu() for images, _ in batches(split, hardware)])
+    if not logits.isfinite().all():
+        raise Diverged("the weights or the features overflowed")
+    return float((logits.argmax(1).numpy() != split.labels).mean())
 
 
-def _linear_map(readout: nn.Module) -> Tensor:
-    """(classes, inputs). VGG-16's head has no activation, so it is the product of its weights."""
-    weights: list[Tensor] = [module.weight for module in readout.modules() if isinstance(module, nn.Linear)]
-    return reduce(torch.matmul, reversed(weights))
+@torch.no_grad()
+def measure(model: nn.Sequential, split: Split, hardware: Hardware) -> Layer:
+    """The last layer of an assembled model, through its linear read-out. Leaves the model in eval mode."""
+    body, readout = model.eval()[:-2], model[-1]
+    # VGG-16's head has no activation, so it is the product of its weights.
+    linears = [part for part in readout.modules() if isinstance(part, nn.Linear)]
+    weight = reduce(torch.matmul, [part.weight / getattr(part, "scale", 1) for part in reversed(linears)])
+    tally = None
+    for images, labels in batches(split, hardware):
+        with hardware.computing():
+            features = body(images)
+            guesses = readout(features.flatten(1)).argmax(1)
+        tally = tally or Tally(len(weight), features.shape[1], features[0, 0].numel())
+        tally.add(features, labels, guesses)
+    assert tally is not None
+    # A record keeps float16, and its statistics must follow from what it keeps.
+    factors = torch.from_numpy(tally.class_means).half(), weight.cpu().reshape(tally.sums.shape).half()
+    if not all(factor.isfinite().all() for factor in factors):
+        raise Diverged("the weights or the features overflowed")
+    return Layer(*factors, tally.confusion)
+
+
+def root_mean_squares(probes: Probes, split: Split, hardware: Hardware) -> list[float]:
+    """Of what each probe reads, over all images, filters and positions."""
+    sums = torch.zeros(len(probes.depths), dtype=torch.float64)
+    for images, _ in batches(split, hardware):
+        with hardware.computing():
+            sums += torch.stack([x.float().square().mean(1).sum() for x in probes.features(images)]).cpu()
+    return (sums / len(split.labels)).sqrt().tolist()

@@ -1,4 +1,4 @@
-"""The probes of section 4.1: new bias-free read-outs on the frozen layers of a network."""
+"""The paper's probes (section 4.1): new bias-free read-outs, trained by SGD on the frozen layers of a network."""
 
 from copy import deepcopy
 
@@ -7,32 +7,53 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 
-class Probes(nn.Module):
-    """Read-outs that share one forward pass: (B, 3, 32, 32) -> (B, classes, probes).
+class Probe(nn.Linear):
+    """A read-out of a layer's outputs divided by ``scale``, which is 1 in the recipe as printed.
 
-    Args:
-        network: From ``build_model``. Its layers are copied, so training cannot touch them.
-        readouts: By the number of the layer that each reads, in rising order.
+    A layer that feeds a batch norm shrinks under weight decay, at no cost to the network. The probe's own
+    weight decay then keeps it from growing to match, unless that accident of scale is taken out.
     """
 
-    def __init__(self, network: nn.Sequential, readouts: dict[int, nn.Linear]):
-        super().__init__()
-        self.layers = nn.ModuleList(_frozen(layer) for layer in list(network)[: max(readouts)])
-        self.readouts = nn.ModuleDict({str(layer): readout for layer, readout in readouts.items()})
+    def __init__(self, inputs: int, classes: int):
+        super().__init__(inputs, classes, bias=False)
+        self.scale = 1.0
 
     def forward(self, features: Tensor) -> Tensor:
-        logits = []
-        for number, layer in enumerate(self.layers, 1):
-            features = layer(features)
-            if str(number) in self.readouts:
-                logits.append(self.readouts[str(number)](features.flatten(1)))
-        return torch.stack(logits, 2)
+        return super().forward(features) / self.scale
+
+
+class Probes(nn.Module):
+    """Probes that share one pass through the network: (B, 3, 32, 32) -> a list of (B, classes).
+
+    Args:
+        layers: The network's, in order. They are copied, so training cannot touch them.
+        probes: Each with the number of layers before it.
+    """
+
+    def __init__(self, layers: list[nn.Module], probes: list[tuple[int, Probe]]):
+        super().__init__()
+        self.layers = [_frozen(layer) for layer in layers]  # a plain list, which train() leaves in eval mode
+        self.depths = [depth for depth, _ in probes]
+        self.probes = nn.ModuleList(probe for _, probe in probes)
+
+    @torch.no_grad()
+    def features(self, maps: Tensor) -> list[Tensor]:
+        """What each probe reads: (B, inputs)."""
+        flat = {}
+        for depth, layer in enumerate(self.layers, 1):
+            maps = layer(maps)
+            if depth in self.depths:
+                flat[depth] = maps.flatten(1)
+        return [flat[depth] for depth in self.depths]
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return [probe(features) for probe, features in zip(self.probes, self.features(images), strict=True)]
 
 
 def _frozen(layer: nn.Module) -> nn.Module:
-    """A copy with the batch norm folded into the convolution, which freezes its statistics for good."""
+    """A copy in eval mode, where a block's batch norm is a constant map that its convolution can absorb."""
     layer = deepcopy(layer).eval()
-    conv, norm = layer.conv, getattr(layer, "norm", None)
-    if isinstance(conv, nn.Conv2d) and norm is not None:
+    conv, norm = getattr(layer, "conv", None), getattr(layer, "norm", None)
+    if conv is not None and norm is not None:
         layer.conv, layer.norm = fuse_conv_bn_eval(conv, norm), nn.Identity()
-    return layer.requires_grad_(False)
+    return layer

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
 from .. import _checks as check
-from ..architectures import MAX_CLASSES, blocks
+from ..architectures import MAX_CLASSES
+from ..families import BUILT_IN, Family, as_family
 
 BATCH_SIZE = 100
 SCHEDULES = ("paper", "short", "smoke")  # the most faithful first
@@ -37,8 +38,7 @@ TABLES = {
     },
 }
 PROBE_TABLE = {"vgg5": (1e-3, 0.975, 4e-3), "vgg16": (4e-3, 0.975, 1.5e-3)}
-MEASURED_LAYER = {"lenet3": 2, "vgg5": 4, "vgg16": 10}
-PROBED_LAYERS = {"lenet3": (), "vgg5": (4,), "vgg16": (2, 4, 7, 10, 13)}
+VGG16_PROBED_LAYERS = (2, 4, 7, 10, 13)  # those that end in pooling
 
 OVERRIDES: dict[str, Callable[[str, Any], Any]] = {
     "epochs": partial(check.whole, low=1, high=100_000),
@@ -88,61 +88,81 @@ class Recipe:
 
     network: Stage | None  # None leaves the network untrained
     probe: Stage | None  # None measures through the network's own read-out
-    measured_layer: int
-    probed_layers: tuple[int, ...]
+    measured_layer: int | str  # its number in one of the paper's networks, its name in a user's
+    probed_layers: tuple[int | str, ...]
     table_d: int  # the width whose row of the paper's table this is
     slim_head: bool
+    linear_head: bool  # whether the network's own logits split by filter
     output_bias: bool = False
     validation: float = 0.0
     classes: int | None = None
     precision: str = "auto"
 
+    @property
+    def build_options(self) -> dict[str, bool]:
+        """What ``build_model`` takes besides the width and the classes. A user's ``build`` takes nothing more."""
+        ours = isinstance(self.measured_layer, int)
+        return {"output_bias": self.output_bias, "slim_head": self.slim_head} if ours else {}
 
-def make_recipe(arch: str, d: int, schedule: str, **overrides: Any) -> Recipe:
+    def as_record(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "linear_head"}
+
+
+def make_recipe(arch: str | Family, d: int, schedule: str, **overrides: Any) -> Recipe:
     """The recipe of a run. A width that the paper lacks takes the row of the nearest one by ratio.
 
     >>> recipe = make_recipe("lenet3", 9, "short")
     >>> recipe.table_d, recipe.network.epochs, recipe.network.lr
     (12, 24, 0.06)
     """
-    blocks(arch, d)
+    family, d = as_family(arch), check.whole("d", d, 1, 10**9)
     check.one_of("schedule", schedule, SCHEDULES)
-    given = check_overrides(overrides)
-    table_d = min(TABLES[arch], key=lambda width: max(width, d) / min(width, d))
-    if arch == "lenet3":
-        decay = Decay(0.85, 0.75, 10, 120, 240) if table_d == 3 else Decay(0.8, 0.7, 10, 120, 240)
-    else:
+    given, ours = check_overrides(overrides), family.name in BUILT_IN
+    if given.get("output_bias") and not ours:
+        raise ValueError(
+            f"Whether {family.name} has output biases is up to its build; leave out output_bias."
+        )
+    table, vgg = TABLES[family.recipe], family.recipe != "lenet3"
+    table_d = min(table, key=lambda width: max(width, d) / min(width, d))
+    if vgg:
         decay = Decay(0.65, 0.55, 20, 160, 300)
+    else:
+        decay = Decay(0.85, 0.75, 10, 120, 240) if table_d == 3 else Decay(0.8, 0.7, 10, 120, 240)
 
     def stage(epochs: int, row: tuple[float, float, float], decay: Decay) -> Stage:
         # At the paper's rates, a tenth of the epochs leaves a VGG far from trained.
-        boost = 10 if arch != "lenet3" and schedule != "paper" else 1
+        boost = 10 if vgg and schedule != "paper" else 1
         return Stage(epochs, round(row[0] * boost, 12), row[1], row[2], decay)
 
     epochs = {"paper": decay.span, "short": decay.span // 10, "smoke": 1}[schedule]
     changes = {key: given[key] for key in ("epochs", "lr", "momentum", "weight_decay") if key in given}
-    network = replace(stage(epochs, TABLES[arch][table_d], decay), **changes)
+    network = replace(stage(epochs, table[table_d], decay), **changes)
     untrained, probe = given.get("untrained", False), None
-    if arch != "lenet3":
+    if vgg:
         if untrained and (idle := sorted(set(changes) - {"epochs"})):
             raise ValueError(
                 f"An untrained VGG has only a probe, which keeps its own {idle[0]}; leave it out."
             )
         # 200 epochs after 300, and in that proportion after any other number.
-        probe = stage(round(network.epochs * 2 / 3), PROBE_TABLE[arch], Decay(0.65, 0.65, 20, 200, 200))
-    elif untrained:
-        probe = network
+        probe = stage(
+            round(network.epochs * 2 / 3), PROBE_TABLE[family.recipe], Decay(0.65, 0.65, 20, 200, 200)
+        )
+    elif untrained or family.name != "lenet3":
+        probe = network  # the paper reads LeNet-3 through its own read-out, so it has no probe to borrow
     if "probe_epochs" in given:
         if probe is None:
             raise ValueError("LeNet-3 is measured without a probe; leave out probe_epochs.")
         probe = replace(probe, epochs=given["probe_epochs"])
+    layer = int(family.layer.removeprefix("layer")) if ours else family.layer
+    probed = VGG16_PROBED_LAYERS if family.name == "vgg16" else (layer,)
     return Recipe(
         network=None if untrained else network,
         probe=probe,
-        measured_layer=MEASURED_LAYER[arch],
-        probed_layers=(PROBED_LAYERS[arch] or (MEASURED_LAYER[arch],)) if probe else (),
+        measured_layer=layer,
+        probed_layers=probed if probe else (),
         table_d=table_d,
-        slim_head=arch != "vgg16" or schedule != "paper",
+        slim_head=family.name != "vgg16" or schedule != "paper",
+        linear_head=ours and family.name != "lenet5",
         **{key: given[key] for key in ("output_bias", "validation", "classes", "precision") if key in given},
     )
 

@@ -15,7 +15,7 @@ from shallowlib.data.augment import scale
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.splits import split_for_run
 from shallowlib.runs.train import train_spec
-from shallowlib.training.hardware import choose_hardware
+from shallowlib.device.hardware import choose_hardware
 from shallowlib.training.loop import Paused, Trainer, Watcher
 
 
@@ -45,7 +45,7 @@ def test_a_record_is_what_its_model_does(arch, train, tiny):
     )
     class_logits = [logits[labels == label].mean(0) for label in range(4)]
     np.testing.assert_allclose(
-        run._factors.matrices(normalize=False).sum(0), class_logits, atol=0.01, rtol=0.01
+        np.einsum("ifp,jfp->ij", run.class_means, run.weight), class_logits, atol=0.01, rtol=0.01
     )
     assert run.noise == np.mean([sl.find_clusters(matrix).noise for matrix in run.fields if matrix.any()])
     assert (
@@ -88,7 +88,7 @@ def test_pausing_after_every_epoch_changes_nothing(train, tiny, tmp_path):
 
 
 def test_a_disk_that_fills_at_any_write_loses_nothing(train, monkeypatch):
-    monkeypatch.setattr("shallowlib.training.checkpoint.WRITING_SHARE", 1e9)  # a checkpoint every epoch
+    monkeypatch.setattr("shallowlib.device.checkpoint.WRITING_SHARE", 1e9)  # a checkpoint every epoch
     expected, sync = numbers(train()), os.fsync
     for failing in range(5 + 3):  # five checkpoints, then the arrays, the weights and the JSON
         writes = iter(range(100))
@@ -185,7 +185,7 @@ def test_the_controls(train):
     untrained = train("lenet3", untrained=True)
     initial = Trainer("lenet3", 2, 4, 0, Spec.of("lenet3", 2, untrained=True).recipe, choose_hardware("cpu"))
     assert untrained.model().layer2.conv.weight.equal(initial.network.layer2.conv.weight)
-    assert not untrained.model().readout.weight.equal(initial.readouts[2].weight)
+    assert not untrained.model().readout.weight.equal(initial.probes[2].weight)
 
 
 def test_a_set_smaller_than_a_batch_trains(train):

@@ -14,11 +14,16 @@ from torch import Tensor
 from .._files import write_atomically
 
 FORMAT = 1
+State = tuple[dict[str, Tensor], dict[str, Any]]  # the tensors by name, and the history
 WRITING_SHARE = 0.02
 
 
 def serialise(tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
-    return save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, metadata)
+    # Copies, since safetensors refuses the tied weights that a user's network may have.
+    copies = {
+        name: x.detach().cpu().clone(memory_format=torch.contiguous_format) for name, x in tensors.items()
+    }
+    return save(copies, metadata)
 
 
 class Checkpoint:
@@ -39,7 +44,7 @@ class Checkpoint:
         end = time.perf_counter()
         self._due_at = end + (end - start) / WRITING_SHARE
 
-    def load(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
+    def load(self) -> State | None:
         if not self.path.exists():
             return None
         damaged = ValueError(
@@ -64,5 +69,5 @@ class Checkpoint:
 def _digest(tensors: dict[str, Tensor], history: str) -> str:
     digest = hashlib.sha256(history.encode())
     for name in sorted(tensors):
-        digest.update(tensors[name].detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
+        digest.update(tensors[name].detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()

@@ -10,10 +10,10 @@ from torch.nn import functional
 
 from shallowlib import build_model
 from shallowlib.data.augment import draw_epoch
+from shallowlib.device import winograd
+from shallowlib.device.hardware import Hardware
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.train import memory_needed
-from shallowlib.training import winograd
-from shallowlib.training.hardware import Hardware
 from shallowlib.training.loop import Trainer
 
 
@@ -79,7 +79,7 @@ def test_the_memory_estimate_covers_the_transformed_kernels(arch, d, tiny):
     spec = Spec.of(arch, d)
     with torch.profiler.profile(profile_memory=True) as profile:
         trainer = Trainer(arch, d, 4, 0, spec.recipe, Hardware(torch.device("cpu")))
-        trainer.step_for("network", spec.recipe.network, tiny.train)(draw_epoch(2, 0))
+        trainer.step_for("network", tiny.train)(draw_epoch(2, 0))
     events = sorted(profile.events(), key=lambda event: event.time_range.start)
     peak = max(accumulate(event.self_cpu_memory_usage for event in events))
     # Two images leave the weights to decide.
