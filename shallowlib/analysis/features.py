@@ -1,9 +1,10 @@
 """A layer's features for every image: computed once, pooled, and kept on disk when they are many."""
 
+import math
 import shutil
 import tempfile
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -13,17 +14,37 @@ from torch.nn import functional
 # For all the layers and splits of one call together.
 MEMORY_BYTES = 128 * 10**6
 _WAY_OUT = "choose a smaller pool, or set TMPDIR to a folder with more room"
+_MOST_EXTRA_TOKENS = 8
+_AVERAGE: dict[int, Callable[..., Tensor]] = {
+    3: functional.adaptive_avg_pool1d,
+    4: functional.adaptive_avg_pool2d,
+    5: functional.adaptive_avg_pool3d,
+}
 
 
-def pooled(maps: Tensor, side: int | None) -> Tensor:
-    """A float32 copy of (N, F, H, W) maps on the host, averaged down to at most ``side`` x ``side``.
+def extra_tokens(maps: Tensor, images: Tensor) -> int | None:
+    """How many class and register tokens lead a square grid of patches; None if (N, F, tokens) is no such thing."""
+    if maps.ndim != 3 or images.ndim != 4 or images.shape[2] != images.shape[3]:
+        return None
+    extra = maps.shape[2] - math.isqrt(maps.shape[2]) ** 2
+    return extra if extra <= _MOST_EXTRA_TOKENS else None
+
+
+def pooled(maps: Tensor, images: Tensor, side: int | None) -> Tensor:
+    """A float32 copy of the (N, F, ...) maps of ``images`` on the host, at most ``side`` long on each axis.
 
     An average is linear, so a read-out of the pooled maps is a read-out of the layer.
     """
     if maps.device.type == "mps":  # it pools only by whole factors
         maps = maps.cpu()
-    size = [min(length, side or length) for length in maps.shape[2:]]
-    return functional.adaptive_avg_pool2d(maps.float(), (size[0], size[1])).cpu().contiguous()
+    maps = maps.float()
+    if (extra := extra_tokens(maps, images)) is not None:
+        grid = maps[..., extra:].unflatten(2, (math.isqrt(maps.shape[2]), -1))
+        return torch.cat([maps[..., :extra].cpu(), pooled(grid, images, side).flatten(2)], 2)
+    if side is not None and maps.ndim > 2:
+        most = side**2 if maps.ndim == 3 else side  # a sequence keeps as many positions as a map
+        maps = _AVERAGE[maps.ndim](maps, [min(length, most) for length in maps.shape[2:]])
+    return maps.to("cpu", copy=True).contiguous()
 
 
 class FeatureStore:
@@ -34,7 +55,7 @@ class FeatureStore:
 
     def __init__(self, layer: str, budget: int):
         self.layer = layer
-        self.shape: tuple[int, ...] = ()  # (F, H, W)
+        self.shape: tuple[int, ...] = ()  # (F, ...)
         self._labels = array("q")
         self._file = tempfile.SpooledTemporaryFile(budget, buffering=0)  # noqa: SIM115 (closed by close)
 
@@ -63,8 +84,8 @@ class FeatureStore:
         self._labels.extend(labels.tolist())
 
     def read(self, rows: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """(rows, F, H * W) features, and their labels."""
-        features = np.empty((len(rows), self.shape[0], self.shape[1] * self.shape[2]), np.float32)
+        """(rows, F, positions) features, and their labels."""
+        features = np.empty((len(rows), self.shape[0], math.prod(self.shape[1:])), np.float32)
         for row, target in zip(rows, features, strict=True):
             self._file.seek(row * target.nbytes)
             self._file.readinto(target.data)

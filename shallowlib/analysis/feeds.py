@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import zip_longest
+from dataclasses import dataclass, replace
+from itertools import groupby, islice, zip_longest
 from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
-from torch.utils.data import Subset
+from torch.utils.data import DataLoader, Subset
+from torch.utils.data import Dataset as TorchDataset
 from tqdm import tqdm
 
 from ..architectures import MAX_CLASSES
@@ -21,20 +23,29 @@ from ..data.pixels import as_picture
 from ..data.sources import open_source
 
 Transform = Callable[[Any], Tensor]
+SCALED, TRANSFORMED = "scaled to [-1, 1]", "your transform"
+# What the two parts of a dict are called, in order of preference.
+_IMAGE_KEYS = ("pixel_values", "images", "image", "img", "inputs", "input", "x")
+_LABEL_KEYS = ("labels", "label", "fine_label", "targets", "target", "y")
 
 
 class Feed:
     """One split's batches, checked as they pass. Remembers what the model was fed."""
 
-    def __init__(self, name: str, batches: Iterable[Any], length: int | None, progress: bool):
+    def __init__(
+        self, name: str, batches: Iterable[tuple[Tensor, Tensor]], length: int | None, progress: bool
+    ):
         self.name, self.batches, self.length, self.progress = name, batches, length, progress
+        self.renumbered = torch.arange(MAX_CLASSES)  # what becomes of each of the data's labels
+        self.labels: set[int] = set()
         self.shapes: set[tuple[int, ...]] = set()
         self.low, self.high = np.inf, -np.inf
 
     def read(self) -> Generator[tuple[Tensor, Tensor]]:
         with tqdm(desc=f"Reading {self.name} images", total=self.length, **bar_options(self.progress)) as bar:
-            for batch in self.batches:
-                images, labels = self._unpack(batch)
+            for images, given in self.batches:
+                labels = self.renumbered[self._whole(given, len(images))]
+                self.labels.update(labels.tolist())
                 self.shapes.add(tuple(images.shape[1:]))
                 low, high = float(images.min()), float(images.max())
                 if not np.isfinite([low, high]).all():
@@ -45,22 +56,16 @@ class Feed:
         if not self.shapes:
             raise ValueError(f"The {self.name} loader gives no batch; check its data set and drop_last.")
 
-    def _unpack(self, batch: Any) -> tuple[Tensor, Tensor]:
-        pair = batch[:2] if isinstance(batch, tuple | list) else ()
-        if len(pair) != 2 or not all(isinstance(part, Tensor) for part in pair) or pair[0].ndim != 4:
-            raise ValueError(
-                f"The {self.name} loader does not give batches of (images, labels); "
-                "pass a DataLoader that yields tensors of shapes (N, C, H, W) and (N,)."
-            )
-        images, labels = pair[0].detach(), pair[1].cpu().flatten()
+    def _whole(self, given: Tensor, count: int) -> Tensor:
+        labels = given.cpu().flatten()
         valid = (labels == labels.long()) & (labels.long() >= 0) & (labels.long() < MAX_CLASSES)
-        if len(labels) != len(images) or not valid.all():
+        if len(labels) != count or not valid.all():
             raise ValueError(
-                f"The {self.name} loader gives labels of shape {tuple(pair[1].shape)} from "
+                f"The {self.name} loader gives labels of shape {tuple(given.shape)} from "
                 f"{labels.min().item()} to {labels.max().item()}; "
                 f"give one whole number from 0 to {MAX_CLASSES - 1} per image."
             )
-        return images, labels.long()
+        return labels.long()
 
 
 @dataclass(frozen=True)
@@ -69,12 +74,33 @@ class Feeds:
     test: Feed
     name: str
     preprocessing: str
-    names: Sequence[str] | None
+    # The data's own. A loader's data set can only suggest them: it may be cut to fewer classes.
+    own_names: Sequence[str]
     # Unknown for loaders until they have been read.
     classes: int | None = None
     fingerprint: str | None = None
-    # A loader's data set can only suggest names: it may be cut to fewer classes.
-    suggested_names: Sequence[str] = ()
+    origins: np.ndarray | None = None  # of the test images, as in Dataset.origins
+    names: Sequence[str] | None = None
+
+    @property
+    def is_named(self) -> bool:
+        return list(self.own_names) != [str(label) for label in range(len(self.own_names))]
+
+    def named(self, names: Sequence[str] | None) -> "Feeds":
+        """With other class names. The data's own in another order renumber the labels, and rename nothing."""
+        if names is None:
+            return self
+        if isinstance(names, str | Mapping | Set) or not isinstance(names, Collection):
+            raise ValueError(
+                f"class_names is a {type(names).__name__}; pass a list with one name per label, in the labels' order."
+            )
+        names = [str(name) for name in names]
+        if self.classes is not None:
+            check_labels(self.name, np.arange(self.classes), np.arange(self.classes), names)
+        if self.is_named and sorted(set(names)) == sorted(self.own_names):
+            order = torch.tensor([names.index(name) for name in self.own_names])
+            self.train.renumbered[: len(order)] = self.test.renumbered[: len(order)] = order
+        return replace(self, names=names)
 
     def describe(self) -> dict[str, Any]:
         """What the model was fed, as measured on the batches."""
@@ -86,24 +112,20 @@ class Feeds:
             "preprocessing": self.preprocessing,
         }
 
-    def class_names(self, train_labels: np.ndarray, test_labels: np.ndarray) -> tuple[str, ...]:
+    def class_names(self, *, test_only: bool = False) -> tuple[str, ...]:
+        """One name per label, once the labels that have been read are in order."""
+        train, test = self.test.labels if test_only else self.train.labels, self.test.labels
         names = self.names
-        if names is None and len(self.suggested_names) == len(np.union1d(train_labels, test_labels)):
-            names = self.suggested_names
-        return check_labels(self.name, train_labels, test_labels, names)
+        if names is None and len(self.own_names) == len(train | test):
+            names = self.own_names
+        return check_labels(self.name, np.array([*train]), np.array([*test]), names)
 
 
-def open_feeds(
-    data: Any, transform: Transform | None, names: Sequence[str] | None, batch_size: int, progress: bool
-) -> Feeds:
-    if isinstance(names, str | Mapping | Set) or not isinstance(names, Collection | None):
-        raise ValueError(
-            f"class_names is a {type(names).__name__}; pass a list with one name per label, in the labels' order."
-        )
-    if isinstance(data, tuple | list | torch.utils.data.DataLoader | torch.utils.data.Dataset):
-        return _from_loaders(data, transform, names, progress)
+def open_feeds(data: Any, transform: Transform | None, batch_size: int, progress: bool) -> Feeds:
     if transform is not None and not callable(transform):
         raise ValueError("transform must be a function from a PIL image to a tensor, or None.")
+    if isinstance(data, tuple | list) or is_loader(data):
+        return _from_loaders(data, transform, batch_size, progress)
     known = source = open_source(data)
     if isinstance(source, Originals):
         # A transform gets the images at their own size. Arrays are still shrunk, to learn which set they are.
@@ -111,17 +133,44 @@ def open_feeds(
             known = source = shrink(source)
         elif isinstance(source.train.images, np.ndarray):
             known = shrink(source, quietly=True)
-    names = check_labels(
-        known.name, known.train.labels, known.test.labels, known.class_names if names is None else names
-    )
+    names = check_labels(known.name, known.train.labels, known.test.labels, known.class_names)
     train, test = (
-        Feed(name, _batches(split, transform, batch_size), len(split.labels), progress)
+        Feed(name, _source_batches(split, transform, batch_size), len(split.labels), progress)
         for name, split in (("training", source.train), ("test", source.test))
     )
-    preprocessing = "scaled to [-1, 1]" if transform is None else "your transform"
-    return Feeds(
-        train, test, known.name, preprocessing, names, len(names), getattr(known, "fingerprint", None)
-    )
+    preprocessing = SCALED if transform is None else TRANSFORMED
+    origins = source.test.origins if isinstance(source, Originals) else source.origins.get("test")
+    fingerprint = getattr(known, "fingerprint", None)
+    return Feeds(train, test, known.name, preprocessing, names, len(names), fingerprint, origins)
+
+
+def is_loader(data: Any) -> bool:
+    return isinstance(data, DataLoader | TorchDataset | Iterator)
+
+
+def as_input(image: Any, transform: Transform | None) -> Tensor:
+    """One picture through the transform, or a tensor as it is."""
+    if isinstance(image, Image.Image) != (transform is not None):
+        raise ValueError(
+            "The images are PIL images; pass transform= to make tensors of them."
+            if transform is None
+            else "Loaders of tensors do their own preprocessing; drop transform=, or pass a source as data."
+        )
+    if transform is None:
+        return torch.as_tensor(image).detach()
+    try:
+        tensor = transform(image.convert("RGB"))
+    except TypeError as error:
+        raise ValueError(
+            f"transform fails on a PIL image ({error}); put ToTensor() before steps such as Normalize."
+        ) from error
+    except RuntimeError as error:
+        raise ValueError(
+            f"transform fails on an RGB image ({error}); check that its steps agree on the channels and the size."
+        ) from error
+    if not isinstance(tensor, Tensor) or tensor.ndim != 3:
+        raise ValueError("transform must return a (channels, height, width) tensor; end it with ToTensor().")
+    return tensor.detach()
 
 
 def bar_options(progress: bool) -> dict[str, Any]:
@@ -130,17 +179,15 @@ def bar_options(progress: bool) -> dict[str, Any]:
     return {"disable": not progress, "delay": max(interval, 2), "mininterval": interval, "leave": False}
 
 
-def _from_loaders(
-    data: Any, transform: Transform | None, names: Sequence[str] | None, progress: bool
-) -> Feeds:
-    if not (isinstance(data, tuple | list) and len(data) == 2 and all(isinstance(x, Iterable) for x in data)):
+def _from_loaders(data: Any, transform: Transform | None, size: int, progress: bool) -> Feeds:
+    pair = isinstance(data, tuple | list) and len(data) == 2
+    if not (pair and all(isinstance(x, Iterable | TorchDataset) for x in data)):
         raise ValueError(
-            "Pass data as a pair of DataLoaders, (train, test), or as a source such as a folder."
+            "Pass data as a pair of DataLoaders or Datasets, (train, test), or as a source such as a folder."
         )
-    if transform is not None:
-        raise ValueError("DataLoaders do their own preprocessing; drop transform=, or pass a source as data.")
     train, test = (
-        Feed(name, x, _length(x), progress) for name, x in zip(("training", "test"), data, strict=True)
+        Feed(name, _loader_batches(name, x, transform, size), _length(x), progress)
+        for name, x in zip(("training", "test"), data, strict=True)
     )
     train_names, test_names = map(_suggested_names, data)
     if train_names and test_names and train_names != test_names:
@@ -149,24 +196,29 @@ def _from_loaders(
             f"The training loader has the class {first!r} where the test loader has {second!r}; "
             "give both the same classes in the same order."
         )
-    return Feeds(train, test, "your data", "your DataLoaders", names, suggested_names=test_names)
+    return Feeds(
+        train, test, "your data", "your DataLoaders" if transform is None else TRANSFORMED, test_names
+    )
 
 
 def _suggested_names(loader: Any) -> list[str]:
-    dataset = getattr(loader, "dataset", None)
+    dataset = loader if hasattr(loader, "classes") else getattr(loader, "dataset", None)
     while isinstance(dataset, Subset):
         dataset = dataset.dataset
-    return list(classes) if isinstance(classes := getattr(dataset, "classes", None), list | tuple) else []
+    classes = getattr(dataset, "classes", None)
+    return list(map(str, classes)) if isinstance(classes, list | tuple) else []
 
 
 def _length(loader: Any) -> int | None:
+    if not isinstance(loader, Iterable):
+        return len(loader)
     with suppress(TypeError):  # a stream has a sampler without a length
         if isinstance(sampler := getattr(loader, "sampler", None), Sized) and loader.batch_size:
             return len(sampler)
     return None
 
 
-def _batches(
+def _source_batches(
     split: Split | Stored, transform: Transform | None, size: int
 ) -> Iterator[tuple[Tensor, Tensor]]:
     for start in range(0, len(split.labels), size):
@@ -174,23 +226,45 @@ def _batches(
         if transform is None:
             # Contiguous, because many models call view() on their maps.
             yield scale(torch.tensor(images)).contiguous(), labels
-            continue
-        try:
-            tensors = [transform(as_picture(image)) for image in images]
-        except TypeError as error:
-            raise ValueError(
-                f"transform fails on a PIL image ({error}); put ToTensor() before steps such as Normalize."
-            ) from error
-        except RuntimeError as error:
-            raise ValueError(
-                f"transform fails on an RGB image ({error}); check that its steps agree on the channels and the size."
-            ) from error
-        if not all(isinstance(tensor, Tensor) and tensor.ndim == 3 for tensor in tensors):
-            raise ValueError(
-                "transform must return a (channels, height, width) tensor; end it with ToTensor()."
-            )
-        if len(shapes := sorted({tuple(tensor.shape) for tensor in tensors})) > 1:
-            raise ValueError(
-                f"transform gives both {shapes[0]} and {shapes[-1]}; resize or crop every image to one size."
-            )
-        yield torch.stack(tensors), labels
+        else:
+            yield _stack([as_input(as_picture(image), transform) for image in images]), labels
+
+
+def _loader_batches(
+    name: str, loader: Any, transform: Transform | None, size: int
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Batches as they come, and single images, which a Dataset gives, gathered into batches."""
+    indexed = not isinstance(loader, Iterable)
+    items = (loader[row] for row in range(len(loader))) if indexed else loader
+    pairs = (_pair(name, item, transform) for item in items)
+    for single, run in groupby(pairs, lambda pair: indexed or pair[1].ndim == 0):
+        while single and (batch := list(islice(run, size))):
+            yield _stack([image for image, _ in batch]), torch.stack([label for _, label in batch])
+        yield from run  # noqa: B031 (single images have been used up)
+
+
+def _pair(name: str, item: Any, transform: Transform | None) -> tuple[Tensor, Tensor]:
+    parts = item[:2] if isinstance(item, tuple | list) else []
+    if isinstance(item, Mapping):
+        parts = [
+            next((item[key] for key in keys if key in item), None) for keys in (_IMAGE_KEYS, _LABEL_KEYS)
+        ]
+    labels = None
+    if len(parts) == 2 and isinstance(parts[0], Tensor | np.ndarray | Image.Image):
+        with suppress(TypeError, ValueError, RuntimeError):  # labels that are no numbers
+            labels = torch.as_tensor(parts[1])
+    if labels is None:
+        keys = f" (it gives the keys {', '.join(map(repr, item))})" if isinstance(item, Mapping) else ""
+        raise ValueError(
+            f"The {name} loader does not give images and numbers as labels{keys}; "
+            "have it give (images, labels), or a dict with 'pixel_values' and 'labels'."
+        )
+    return as_input(parts[0], transform), labels
+
+
+def _stack(images: list[Tensor]) -> Tensor:
+    if len(shapes := sorted({tuple(image.shape) for image in images})) > 1:
+        raise ValueError(
+            f"The images come as both {shapes[0]} and {shapes[-1]}; resize or crop every image to one size."
+        )
+    return torch.stack(images)

@@ -1,27 +1,25 @@
 """The two ways from images to a result: through new probes, or through the model's own read-out."""
 
 import math
-from collections.abc import Iterable
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from .. import _checks as check
-from ..data.dataset import check_labels
-from ..filters.fields import Factors
+from ..filters.fields import Tally
 from .features import MEMORY_BYTES, FeatureStore, check_disk, pooled
 from .feeds import Feed, Feeds
-from .own import find_readout, read_through, wrong_outputs
-from .probe import Probe, memory_needed
+from .logistic import LogisticProbe, memory_needed
+from .own import find_readout, model_order, wrong_outputs
 from .result import Analysis
 from .taps import Taps
 
 
-def with_probes(taps: Taps, feeds: Feeds, pool: int | None, probe: Probe) -> dict[str, Analysis]:
+def with_probes(taps: Taps, feeds: Feeds, pool: int | None, probe: LogisticProbe) -> dict[str, Analysis]:
     budget, results = MEMORY_BYTES // (2 * len(taps.layers)), {}
     with ExitStack() as files:
         train, test = (
@@ -30,19 +28,24 @@ def with_probes(taps: Taps, feeds: Feeds, pool: int | None, probe: Probe) -> dic
         )
         # The test images are fewer and go first, so that most mistakes show early.
         _extract(taps, feeds.test, test, pool, (feeds.test.length or 0) + (feeds.train.length or 0))
+        if not 1 <= max(feeds.test.labels) < len(feeds.test.labels):
+            # Only the training labels tell whether a class is missing here or everywhere.
+            for _ in feeds.train.read():
+                pass
+            feeds.class_names()
         for store in test.values():
-            labels = np.arange(max(store.labels.max() + 1, 2))
-            check_labels(feeds.name, labels, store.labels)
-            _check_memory(store, len(labels))
+            _check_memory(store, len(feeds.test.labels))
         _extract(taps, feeds.train, train, pool, feeds.train.length or 0)
         for name in taps.layers:
             train[name].expect(test[name].shape)
-            names = feeds.class_names(train[name].labels, test[name].labels)
+            names = feeds.class_names()
             weight = probe.fit(train[name], len(names), taps.hardware.device, feeds.train.progress)
-            scored = ((x, y, x.flatten(1) @ weight.flatten(1).T) for x, y in test[name].batches())
-            confusion, factors = _measure(scored, weight)
+            tally = Tally(*weight.shape)
+            for features, labels in test[name].batches():
+                tally.add(features, labels, (features.flatten(1) @ weight.flatten(1).T).argmax(1))
             readout = {"kind": "probe", **vars(probe), "images": len(train[name])}
-            results[name] = _result(name, taps, feeds, names, train[name].shape, readout, confusion, factors)
+            weight = weight.view(len(names), *train[name].shape)
+            results[name] = _result(name, taps, feeds, names, pool, readout, tally, weight)
     return results
 
 
@@ -51,21 +54,33 @@ def with_own_readout(taps: Taps, feeds: Feeds) -> dict[str, Analysis]:
     with closing(feeds.test.read()) as batches:
         first = next(batches)
         own = find_readout(taps, first[0][:1])
-        if feeds.classes not in (None, len(own.weight)):
-            raise wrong_outputs(len(own.weight), f"{feeds.classes:,} classes")
-        confusion, factors = _measure(read_through(taps, own, chain([first], batches)), own.weight.flatten(2))
-    present = np.flatnonzero(confusion.sum(1))
-    if len(present) < len(confusion):
-        raise wrong_outputs(len(confusion), f"test images of {len(present):,} classes")
-    names, shape = feeds.class_names(present, present), tuple(own.weight.shape[1:])
-    return {name: _result(name, taps, feeds, names, shape, {"kind": "own"}, confusion, factors)}
+        outputs, filters = own.weight.shape[:2]
+        if feeds.classes not in (None, outputs):
+            raise wrong_outputs(outputs, f"{feeds.classes:,} classes")
+        tally = Tally(outputs, filters, math.prod(own.weight.shape[2:]))
+        for images, labels in chain([first], batches):
+            if max(feeds.test.labels) < outputs:  # or else the labels are only read on, for the message
+                maps, logits = taps(images, partial(pooled, images=images, side=own.pool))
+                tally.add(maps[name], labels, own.check(taps, maps[name], logits).argmax(1))
+    found = feeds.test.labels
+    if len(found) not in (1, outputs):
+        fault = (
+            f"the label {max(found)}" if max(found) >= outputs else f"test images of {len(found):,} classes"
+        )
+        raise wrong_outputs(outputs, fault)
+    names = feeds.class_names(test_only=True)
+    if feeds.names is None:
+        order = model_order(tally.confusion, names, taps.model)
+        tally.sums, tally.confusion = tally.sums[order], tally.confusion[order]
+        names = tuple(names[label] for label in order)
+    return {name: _result(name, taps, feeds, names, own.pool, {"kind": "own"}, tally, own.weight)}
 
 
 def _extract(taps: Taps, feed: Feed, stores: dict[str, FeatureStore], pool: int | None, to_come: int) -> None:
     """Fill the stores. The first batch shows whether ``to_come`` images will fit."""
     with closing(feed.read()) as batches:
         for number, (images, labels) in enumerate(batches):
-            for name, features in taps(images, lambda output: pooled(output, pool))[0].items():
+            for name, features in taps(images, partial(pooled, images=images, side=pool))[0].items():
                 stores[name].append(features, labels)
             if number == 0:
                 check_disk(4 * to_come * sum(math.prod(store.shape) for store in stores.values()))
@@ -79,33 +94,31 @@ def _check_memory(store: FeatureStore, classes: int) -> None:
     check.fits_in_memory(what, memory_needed(size, classes), "choose a smaller pool")
 
 
-def _measure(scored: Iterable[tuple[Tensor, Tensor, Tensor]], weight: Tensor) -> tuple[np.ndarray, Factors]:
-    """The confusion matrix and the factors, from batches of (N, F, positions) features, labels and logits."""
-    sums = torch.zeros(weight.shape, dtype=torch.float64)
-    confusion = np.zeros((len(weight), len(weight)), np.int64)
-    for features, labels, logits in scored:
-        sums.index_add_(0, labels, features.double())
-        np.add.at(confusion, (labels.numpy(), logits.argmax(1).numpy()), 1)
-    means = sums.numpy() / confusion.sum(1).clip(min=1)[:, None, None]
-    return confusion, Factors(means.astype(np.float32), weight.numpy())
-
-
 def _result(
     layer: str,
     taps: Taps,
     feeds: Feeds,
     names: tuple[str, ...],
-    read: tuple[int, ...],
+    pool: int | None,
     readout: dict[str, Any],
-    confusion: np.ndarray,
-    factors: Factors,
+    tally: Tally,
+    weight: Tensor,
 ) -> Analysis:
+    """``weight`` is (classes, channels, ...), for the maps as pooled."""
     record = {
         "layer": layer,
-        "data": {"name": feeds.name, "fingerprint": feeds.fingerprint, "test_images": int(confusion.sum())},
+        "data": {
+            "name": feeds.name,
+            "fingerprint": feeds.fingerprint,
+            "test_images": int(tally.confusion.sum()),
+        },
         "inputs": feeds.describe(),
-        "features": {"shape": list(taps.shapes[layer]), "read": list(read)},
+        "features": {"shape": list(taps.shapes[layer]), "read": list(weight.shape[1:])},
+        "view": {"filter_axis": taps.axes[layer], "group": taps.group, "pool": pool, "head": taps.head},
         "readout": readout,
         "class_names": list(names),
     }
-    return Analysis(record, confusion, factors)
+    # A group's channels become positions of one filter, whose field is then the sum of theirs.
+    shape = len(names), weight.shape[1] // taps.group, -1
+    means = tally.class_means.astype(np.float32)  # as the file holds them
+    return Analysis(record, tally.confusion, means.reshape(shape), weight.numpy().reshape(shape))

@@ -4,23 +4,43 @@ The map is the logits' derivative by the layer's output, so it is found through 
 stack of linear layers. It is then checked against the model on every test image.
 """
 
-from collections.abc import Iterable, Iterator
+import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor, nn
 
 from .. import _checks as check
 from ..architectures import MAX_CLASSES
-from .features import check_finite, check_shape, pooled
+from ..data.originals import note
+from .features import check_finite, check_shape, extra_tokens
 from .taps import Taps
 
 
 @dataclass(frozen=True, eq=False)
 class OwnReadout:
-    weight: Tensor  # (classes, F, H, W), or (classes, F, 1, 1) after global average pooling
+    weight: Tensor  # (classes, F, ...), of the maps as pooled
     bias: Tensor  # (classes,)
+    pool: int | None  # 1 where the model only averages over the positions
+
+    def check(self, taps: Taps, features: Tensor, logits: Any) -> Tensor:
+        """Return the model's (N, classes) logits, once this map gives them from the (N, F, ...) features."""
+        (layer,) = taps.layers
+        logits = _checked(logits, len(features))
+        check_shape(layer, tuple(self.weight.shape[1:]), tuple(features.shape[1:]))
+        check_finite(layer, features)
+        # Room for rounding, which CUDA's float32 convolutions do to 10 bits and bfloat16 to 7.
+        tolerance = 2e-3 if min(taps.dtype.itemsize, taps.hardware.dtype.itemsize) >= 4 else 3e-2
+        fields = features.flatten(1) @ self.weight.flatten(1).T
+        allowed = tolerance * (fields.abs().max() + self.bias.abs().max())
+        if not (logits - self.bias - fields).abs().max() <= allowed:
+            raise _not_linear(layer)
+        return logits
 
 
 def find_readout(taps: Taps, image: Tensor) -> OwnReadout:
@@ -35,42 +55,54 @@ def find_readout(taps: Taps, image: Tensor) -> OwnReadout:
 
     with torch.enable_grad():
         logits = _checked(taps(image, replace=replace)[1], 1)[0]
-        shape = tuple(inputs[0].shape[1:])
         size = 12 * len(logits) * inputs[0].numel()
         check.fits_in_memory(f"The read-out of the layer {layer!r}", size, "choose a later layer")
         if not logits.requires_grad:
             raise _not_linear(layer)
-        weight = torch.empty(len(logits), *shape)
+        weight = torch.empty(len(logits), *inputs[0].shape[1:])
         for row, logit in zip(weight, logits, strict=True):
             row.copy_(torch.autograd.grad(logit, inputs, retain_graph=True, materialize_grads=True)[0][0])
-    if (weight == weight[..., :1, :1]).all():
-        weight = weight.sum((2, 3), keepdim=True)
-    with torch.no_grad():
-        bias = taps(image, replace=torch.zeros_like)[1][0]
-    return OwnReadout(weight, bias.float().cpu())
+    bias, extra = find_bias(taps, image), extra_tokens(weight, image) or 0
+    rest = weight[..., extra:]
+    if weight.ndim == 2 or not (rest.flatten(2) == rest.flatten(2)[..., :1]).all():
+        return OwnReadout(weight, bias, None)
+    summed = rest.sum(tuple(range(2, weight.ndim)), keepdim=True)
+    return OwnReadout(torch.cat([weight[..., :extra], summed], 2) if extra else summed, bias, 1)
 
 
-def read_through(
-    taps: Taps, readout: OwnReadout, batches: Iterable[tuple[Tensor, Tensor]]
-) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """Yield (N, F, positions) features, their labels, and the model's own logits."""
-    (layer,) = taps.layers
-    weight = readout.weight.flatten(1)
-    side = 1 if readout.weight.shape[2:] == (1, 1) else None
-    # Room for rounding, which CUDA's float32 convolutions do to 10 bits and bfloat16 to 7.
-    tolerance = 2e-3 if min(taps.dtype.itemsize, taps.hardware.dtype.itemsize) >= 4 else 3e-2
-    for images, labels in batches:
-        maps, logits = taps(images, lambda output: pooled(output, side))
-        features, logits = maps[layer], _checked(logits, len(images)).float().cpu()
-        check_shape(layer, tuple(readout.weight.shape[1:]), tuple(features.shape[1:]))
-        check_finite(layer, features)
-        fields = features.flatten(1) @ weight.T
-        allowed = tolerance * (fields.abs().max() + readout.bias.abs().max())
-        if not (logits - readout.bias - fields).abs().max() <= allowed:
-            raise _not_linear(layer)
-        if labels.max() >= len(weight):
-            raise wrong_outputs(len(weight), f"the label {int(labels.max())}")
-        yield features.flatten(2), labels, logits
+def find_bias(taps: Taps, image: Tensor) -> Tensor:
+    """The logits when every filter is silenced."""
+    return _checked(taps(image, replace=torch.zeros_like)[1], 1)[0]
+
+
+def model_order(confusion: np.ndarray, names: Sequence[str], model: nn.Module) -> list[int]:
+    """For each of the model's outputs, the data's label.
+
+    Folders are numbered as text sorts, with 10 before 2. Whether the model was trained on that order, on
+    the numbers' or on the one that it declares, only its answers can tell.
+    """
+    labels = list(range(len(names)))
+    by_number = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
+    orders = {"with their numbers rising": sorted(labels, key=by_number.__getitem__)}
+    declared = getattr(getattr(model, "config", None), "id2label", None) or {}
+    if sorted(declared.values()) == sorted(set(names)):
+        orders["as its id2label does"] = [names.index(name) for _, name in sorted(declared.items())]
+    right, total = confusion.trace(), confusion.sum()
+    for how, order in orders.items():
+        moved = np.not_equal(order, labels)
+        before, after = confusion.diagonal()[moved].sum(), confusion[order].diagonal()[moved].sum()
+        if after - before > 2 * math.sqrt(after + before):  # more than chance would give
+            note(
+                f"The model orders the classes {how}, so they are read that way; in the data's order "
+                f"its error would be {1 - right / total:.2f}. Pass class_names= to fix the order yourself."
+            )
+            return order
+    if (best := confusion[linear_sum_assignment(confusion, maximize=True)].sum()) > max(2 * right, total / 2):
+        note(
+            f"The model's error is {1 - right / total:.2f}, and {1 - best / total:.2f} with the classes in another "
+            "order; number the labels as its outputs, or list the data's names in that order as class_names=."
+        )
+    return labels
 
 
 def wrong_outputs(outputs: int, found: str) -> ValueError:
@@ -80,14 +112,14 @@ def wrong_outputs(outputs: int, found: str) -> ValueError:
 
 
 def _checked(logits: Any, count: int) -> Tensor:
-    if not (isinstance(logits, Tensor) and logits.ndim == 2 and len(logits) == count):
+    if logits is None or len(logits) != count:
         raise ValueError(
             "The read-out does not give (images, classes) logits; "
             "name the module that does with readout=, or leave that out to train a probe."
         )
     if logits.shape[1] > MAX_CLASSES:
         raise wrong_outputs(logits.shape[1], f"at most {MAX_CLASSES:,} classes")
-    return logits
+    return logits.float().cpu()
 
 
 def _not_linear(layer: str) -> ValueError:

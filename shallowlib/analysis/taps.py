@@ -1,25 +1,31 @@
 """Reading layers out of a model that we only borrow."""
 
+import hashlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from difflib import get_close_matches
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ..training.hardware import Hardware
+from ..training.hardware import Hardware, choose_hardware
+from .axes import check_output, find_axis, first_of
 
 Edit = Callable[[Tensor], Tensor]
 
 
-def find_module(model: nn.Module, name: object) -> nn.Module:
+def name_of(model: nn.Module, layer: object) -> str:
+    """The name of a layer that is given by its name or as a module, once it is known to be the model's."""
     modules = dict(model.named_modules(remove_duplicate=False))
+    name = next((key for key, module in modules.items() if module is layer), layer)
     if not isinstance(name, str):
-        known = next((f" such as {key!r}," for key, module in modules.items() if module is name), "")
-        raise ValueError(f"Give a layer by its name,{known} not as a {type(name).__name__}.")
+        raise ValueError(
+            f"This {type(name).__name__} is no part of the model; give one of its modules, or a layer by its name."
+        )
     if name not in modules:
         names = [key for key in modules if key]
         # Ends count too, since a wrapper such as DataParallel puts its own name in front.
@@ -33,11 +39,37 @@ def find_module(model: nn.Module, name: object) -> nn.Module:
         )
     if isinstance(modules[name], torch.jit.ScriptModule):
         raise ValueError(f"The layer {name!r} is TorchScript, which hides its output; pass the Python model.")
-    return modules[name]
+    return name
+
+
+def hardware_of(model: nn.Module, precision: str = "float32") -> Hardware:
+    if not isinstance(model, nn.Module):
+        raise ValueError(f"model must be a torch.nn.Module, not a {type(model).__name__}; build it first.")
+    device = next((x.device for x in chain(model.parameters(), model.buffers())), torch.device("cpu"))
+    if device.type == "meta":
+        raise ValueError("The model is on the meta device and has no weights; load them first.")
+    if precision == "auto":
+        return Hardware(device, choose_hardware(str(device) if device.type == "cuda" else device.type).dtype)
+    return Hardware(device, getattr(torch, precision))
+
+
+def describe(model: nn.Module) -> dict[str, Any]:
+    """The model's class, the package that defines it, and a hash that tells its weights from others."""
+    digest = hashlib.sha256()
+    for parameter in model.parameters():
+        digest.update(parameter.detach().cpu().float().contiguous().numpy().data)
+    package = type(model).__module__.partition(".")[0]
+    version = getattr(sys.modules.get(package), "__version__", "")
+    return {
+        "class": type(model).__name__,
+        "package": f"{package} {version}".strip(),
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "fingerprint": digest.hexdigest()[:16],
+    }
 
 
 @contextmanager
-def borrowed(model: nn.Module) -> Iterator[None]:
+def _resting(model: nn.Module) -> Iterator[None]:
     """Put the model in eval mode, and afterwards restore each module's mode and buffers."""
     modes = [(module, module.training) for module in model.modules()]
     # Most buffers rest in eval mode, but counters and quantisation observers do not.
@@ -66,51 +98,88 @@ class Taps:
     """Calls a model and catches the outputs of some layers on the way.
 
     Args:
-        logits: The module whose output is the logits ("" is the model), or None where they are not needed.
+        head: The module whose output holds the logits ("" is the model), or None where they are not needed.
     """
 
-    def __init__(self, model: nn.Module, layers: list[str], hardware: Hardware, logits: str | None = None):
-        self.model, self.hardware = model, hardware
-        self.layers = dict(zip(layers, [find_module(model, name) for name in layers], strict=True))
-        self.head = None if logits is None else find_module(model, logits)
-        self.shapes: dict[str, tuple[int, ...]] = {}  # each layer's latest (F, H, W)
+    def __init__(
+        self,
+        model: nn.Module,
+        layers: list[str],
+        hardware: Hardware,
+        head: str | None = None,
+        filter_axis: int | None = None,
+        group: int = 1,
+    ):
+        self.model, self.layers, self.hardware, self.head = model, list(dict.fromkeys(layers)), hardware, head
+        self.filter_axis, self.group = filter_axis, group
+        self.axes: dict[str, int] = {}  # where each layer has its filters, as the first batch shows
+        self.shapes: dict[str, tuple[int, ...]] = {}  # each layer's latest (F, ...)
         self.dtype = next((p.dtype for p in model.parameters() if p.is_floating_point()), torch.float32)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """Call the model only in here, and it and PyTorch's generator come back as they were."""
+        with (
+            torch.inference_mode(False),
+            torch.no_grad(),
+            torch.random.fork_rng(devices=[]),
+            self.hardware.tuned(),
+            _resting(self.model),
+        ):
+            yield
 
     def __call__(
         self, images: Tensor, read: Edit = torch.clone, replace: Edit | None = None
     ) -> tuple[dict[str, Tensor], Any]:
-        """Return ``read`` of each layer's (N, F, H, W) output, and the logits.
+        """Return ``read`` of each layer's output as (N, F, ...), and the logits.
 
         ``read`` must copy, since a later in-place ReLU would change the original. With ``replace``, the
         rest of the model sees ``replace(output)`` instead of the output.
         """
+        self.axes = self.axes or {name: self._axis(name, images[[0, -1]]) for name in self.layers}
         maps: dict[str, Tensor] = {}
         logits = []
 
-        def catch(name: str, _module: nn.Module, _inputs: Any, output: Any) -> Tensor | None:
-            _check_output(name, output, len(images), seen=name in maps)
-            maps[name], self.shapes[name] = read(output.detach()), tuple(output.shape[1:])
-            return replace(output) if replace else None
+        def catch(name: str, _module: nn.Module, _inputs: Any, output: Any) -> Any:
+            if name in maps:
+                raise ValueError(
+                    f"The layer {name!r} is called more than once in a pass, so it has no single output; "
+                    "choose the module before it or the block around it."
+                )
+            check_output(name, features := first_of(output), len(images))
+            features = features.detach().movedim(self.axes[name], 1)
+            if features.shape[1] % self.group:
+                raise ValueError(
+                    f"The layer {name!r} has {features.shape[1]:,} channels; choose a group that divides them."
+                )
+            maps[name], self.shapes[name] = read(features), tuple(features.shape[1:])
+            return _with_first(output, replace(features).movedim(1, self.axes[name])) if replace else None
 
-        def catch_logits(_module: nn.Module, _inputs: Any, output: Any) -> None:
-            output = getattr(output, "logits", output)  # Hugging Face wraps them
-            logits.append(output.clone() if isinstance(output, Tensor) else output)
-
-        with ExitStack() as hooks, self.hardware.autocast():
-            for name, module in self.layers.items():
-                hooks.enter_context(module.register_forward_hook(partial(catch, name)))
+        with ExitStack() as hooks:
+            for name in self.layers:
+                hooks.enter_context(
+                    self.model.get_submodule(name).register_forward_hook(partial(catch, name))
+                )
             if self.head is not None:
-                hooks.enter_context(self.head.register_forward_hook(catch_logits))
+                head = self.model.get_submodule(self.head)
+                hooks.enter_context(head.register_forward_hook(lambda *call: logits.append(_logits(call[2]))))
             self._forward(images)
         if unused := [name for name in self.layers if name not in maps]:
             raise ValueError(f"The model never calls the layer {unused[0]!r} in eval mode; choose another.")
         return maps, logits[-1] if logits else None
 
+    def _axis(self, name: str, pair: Tensor) -> int:
+        with self.borrowed():  # afresh, so that the search leaves no mark on what is measured
+            return find_axis(
+                name, self.model.get_submodule(name), lambda: self._forward(pair), self.filter_axis
+            )
+
     def _forward(self, images: Tensor) -> None:
         dtype = self.dtype if images.is_floating_point() else images.dtype
         try:
-            # A copy, because a model may normalise its input in place.
-            self.model(images.to(self.hardware.device, dtype, copy=True))
+            with self.hardware.autocast():
+                # A copy, because a model may normalise its input in place.
+                self.model(images.to(self.hardware.device, dtype, copy=True))
         except torch.OutOfMemoryError as error:
             raise ValueError("The model ran out of device memory; choose a smaller batch size.") from error
         except (RuntimeError, AssertionError) as error:
@@ -121,15 +190,21 @@ class Taps:
             ) from error
 
 
-def _check_output(name: str, output: Any, count: int, *, seen: bool) -> None:
-    if seen:
-        raise ValueError(
-            f"The layer {name!r} is called more than once in a pass, so it has no single output; "
-            "choose the module before it or the block around it."
-        )
-    if not isinstance(output, Tensor) or output.ndim != 4 or len(output) != count:
-        found = f"shape {tuple(output.shape)}" if isinstance(output, Tensor) else f"a {type(output).__name__}"
-        raise ValueError(
-            f"The layer {name!r} gives {found} for {count} images; "
-            "choose one that gives (images, filters, height, width), such as a convolutional block."
-        )
+def _with_first(output: Any, first: Tensor) -> Any:
+    """A layer's output with ``first`` in the place of its features."""
+    if isinstance(output, dict):
+        output[next(iter(output))] = first
+        return output
+    if isinstance(output, tuple | list):
+        return getattr(output, "_make", type(output))([first, *output[1:]])
+    return first
+
+
+def _logits(output: Any) -> Tensor | None:
+    """A copy of the entry called logits, or else of the first of the narrowest (N, columns) tensors."""
+    output = getattr(output, "logits", output)
+    if isinstance(output, Mapping):
+        output = output.get("logits", list(output.values()))
+    parts = output if isinstance(output, tuple | list) else [output]
+    tables = [part for part in parts if isinstance(part, Tensor) and part.ndim == 2 and part.shape[1] > 1]
+    return min(tables, key=lambda table: table.shape[1]).clone() if tables else None

@@ -44,7 +44,7 @@ def test_the_result_follows_from_the_layers_output(model, loaders, tensors, pool
     images, labels = tensors[1]
     # Taken without the in-place ReLU that overwrites it in the model.
     maps = functional.adaptive_avg_pool2d(model.eval()[:2](images), read)
-    weight = torch.from_numpy(result._factors.weight).flatten(1)
+    weight = torch.from_numpy(result.weight).float().flatten(1)
     np.testing.assert_allclose(result.fields, sl.field_matrices(maps, labels, weight), atol=1e-5)
     assert result.error == ((maps.flatten(1) @ weight.T).argmax(1) != labels).sum().item() / 23 < 0.1
     assert result.record["features"] == {"shape": [4, 10, 8], "read": [4, *read]}
@@ -55,7 +55,8 @@ def test_several_layers_take_one_pass_and_give_what_each_gives_alone(model, load
     seen = []
     model.register_forward_pre_hook(lambda _, inputs: seen.append(len(inputs[0])))
     together = sl.analyze(model, ["pool", "conv"], loaders, epochs=3)
-    assert sum(seen) == 60 + 23 and [result.layer for result in together] == ["pool", "conv"]
+    # Two images go through twice more for each layer, to find its filters.
+    assert sum(seen) == 60 + 23 + 8 and [result.layer for result in together] == ["pool", "conv"]
     for result in together:
         np.testing.assert_array_equal(
             result.fields, sl.analyze(model, result.layer, loaders, epochs=3).fields
@@ -110,6 +111,7 @@ def test_a_model_in_another_precision_or_mode(model, loaders):
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_compiled_model_is_read_too(model, loaders):
     compiled = torch.compile(model.eval(), backend="eager")
     with torch.no_grad():
@@ -118,6 +120,7 @@ def test_a_compiled_model_is_read_too(model, loaders):
     np.testing.assert_array_equal(found.fields, sl.analyze(model, "pool", loaders, epochs=1).fields)
 
 
+@pytest.mark.slow
 def test_features_on_disk_give_the_same_result_in_flat_memory(monkeypatch):
     def analyse(batches):
         def stream(count):
@@ -139,7 +142,7 @@ def test_features_on_disk_give_the_same_result_in_flat_memory(monkeypatch):
 
 def test_features_that_cannot_fit_are_refused_after_one_batch(model, loaders, monkeypatch):
     seen = []
-    model.register_forward_pre_hook(lambda *_: seen.append(1))
+    model.register_forward_pre_hook(lambda _, inputs: seen.append(len(inputs[0])))
     with monkeypatch.context() as patch:
         patch.setattr(features, "MEMORY_BYTES", 0)
         patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=83 * 80 * 4 - 1))
@@ -148,7 +151,7 @@ def test_features_that_cannot_fit_are_refused_after_one_batch(model, loaders, mo
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
     with pytest.raises(ValueError, match=r"A probe on the 80 features .* smaller pool"):
         sl.analyze(model, "pool", loaders)
-    assert len(seen) == 2
+    assert seen.count(8) == 2
 
 
 def test_a_full_disk_is_one_sentence(model, loaders, monkeypatch):
@@ -191,7 +194,7 @@ def test_a_transform_gets_grey_arrays_at_their_own_size(tmp_path, capsys):
     np.savez(path := tmp_path / "grey.npz", x_train=x, y_train=[0, 1, 0, 1], x_test=x, y_test=[0, 1, 0, 1])
     transform = transforms.Compose([transforms.Grayscale(), transforms.ToTensor()])
     result = sl.analyze(nn.Sequential(nn.Identity()), "0", path, transform=transform, pool=None)
-    np.testing.assert_allclose(result._factors.class_means[1, 0], x[1::2].mean(0).ravel() / 255, atol=1e-6)
+    np.testing.assert_allclose(result.class_means[1, 0], x[1::2].mean(0).ravel() / 255, atol=1e-6)
     assert "resized" not in capsys.readouterr().err
     assert result.record["data"]["fingerprint"] == sl.load_dataset(path).fingerprint
 
@@ -210,9 +213,8 @@ def test_without_a_transform_the_result_says_what_was_fed(photos):
     [
         ("Conv1", LookupError, "no layer 'Conv1'.* such as 'body.conv'"),
         ("pool", LookupError, "such as 'body.pool'"),
-        ("body.fc", ValueError, r"gives shape \(8, 3\)"),
         ("twice", ValueError, "called more than once"),
-        ("pair", ValueError, "gives a tuple"),
+        ("pair", ValueError, "gives a str"),
         ("spare", ValueError, "never calls"),
         ("broken", ValueError, "NaN or infinity"),
         (0, ValueError, "by its name"),
@@ -220,9 +222,9 @@ def test_without_a_transform_the_result_says_what_was_fed(photos):
     ],
 )
 def test_a_layer_that_will_not_do_is_refused_with_the_reason(model, loaders, layer, error, message):
-    odd = Calls(lambda x: odd.body(odd.twice(odd.twice(odd.pair(x)[0]))) + odd.broken(x).sum())
+    odd = Calls(lambda x: odd.body(odd.twice(odd.twice(odd.pair(x)[1]))) + odd.broken(x).sum())
     odd.body, odd.twice, odd.spare = model, nn.ReLU(), nn.ReLU()
-    odd.pair, odd.broken = Calls(lambda x: (x, x)), Calls(torch.log)
+    odd.pair, odd.broken = Calls(lambda x: ("maps", x)), Calls(torch.log)
     before = state(odd)
     with pytest.raises(error, match=message):
         sl.analyze(odd, layer, loaders)
@@ -237,6 +239,10 @@ def test_a_layer_that_will_not_do_is_refused_with_the_reason(model, loaders, lay
         ({"seed": -1}, "seed must be"),
         ({"penalty": 0}, "penalty must be"),
         ({"precision": "half"}, "Unknown precision"),
+        ({"filter_axis": 0}, "Axis 0 holds the images"),
+        ({"filter_axis": 4}, "filter_axis from 1 to 3"),
+        ({"group": 0}, "group must be"),
+        ({"group": 3}, "has 4 channels; choose a group that divides"),
         ({"readout": True}, "readout must be"),
         ({"class_names": "abc"}, "one name per label"),
         ({"class_names": ["a", "b"]}, "2 class names for 3 labels"),
@@ -252,8 +258,10 @@ def test_bad_options(model, loaders, options, message):
     ("batches", "message"),
     [
         (lambda x, y: [], "test loader gives no batch"),
-        (lambda x, y: [{"image": x, "label": y}], r"batches of \(images, labels\)"),
-        (lambda x, y: [(x[0], y[0])], r"batches of \(images, labels\)"),
+        (lambda x, y: [{"photo": x, "label": y}], "gives the keys 'photo', 'label'"),
+        (lambda x, y: [x], r"have it give \(images, labels\)"),
+        (lambda x, y: [(x, ["cat"] * 23)], "numbers as labels"),
+        (lambda x, y: [(Image.new("RGB", (10, 12)), 0)], "pass transform="),
         (lambda x, y: [(x, y - 1)], "from -1 to 1"),
         (lambda x, y: [(x, y * 500)], "from 0 to 999"),
         (lambda x, y: [(x, y / 2)], "whole number"),
@@ -273,8 +281,8 @@ def test_bad_loaders(model, loaders, tensors, batches, message):
 def test_bad_models_data_and_transforms(model, loaders, photos):
     with pytest.raises(ValueError, match=r"must be a torch\.nn\.Module"):
         sl.analyze(model.state_dict(), "pool", loaders)
-    with pytest.raises(ValueError, match="such as 'pool', not as a MaxPool2d"):
-        sl.analyze(model, model.pool, loaders)
+    with pytest.raises(ValueError, match="This MaxPool2d is no part of the model"):
+        sl.analyze(model, nn.MaxPool2d(2), loaders)
     with pytest.raises(ValueError, match="pair of DataLoaders"):
         sl.analyze(model, "pool", loaders[0])
     with pytest.raises(ValueError, match="end it with ToTensor"):

@@ -30,12 +30,14 @@ def test_fields_match_silencing_all_other_filters(model, loaders, tensors, head)
     assert result.error == (head(maps).argmax(1) != labels).sum().item() / len(labels)
 
 
+@pytest.mark.slow
 def test_it_agrees_with_a_runs_record(shapes_run):
     result = sl.analyze(shapes_run.model(), "layer2", "shapes", readout="own", batch_size=100)
     assert result.error == shapes_run.error and result.class_names == shapes_run.class_names
     np.testing.assert_allclose(result.fields, shapes_run.fields, atol=0.02)  # a record holds float16
 
 
+@pytest.mark.slow
 def test_a_resnets_last_stage_is_linear_and_its_residual_branch_is_not(loaders):
     torch.manual_seed(0)
     model = resnet18(num_classes=3)

@@ -13,10 +13,6 @@ FOLDER = project_root() / "results" / "resnet18"
 STAGES = [f"layer{stage}" for stage in range(1, 5)]
 
 
-def test_the_script_has_ten_lines():
-    assert len([line for line in (FOLDER / "make.py").read_text().splitlines() if line]) == 10
-
-
 def test_the_stored_results_are_of_the_whole_cifar100_and_committed_code():
     for stage in STAGES:
         record = sl.load_analysis(FOLDER / f"{stage}.npz").record

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import shallowlib as sl
 from shallowlib.analysis.result import Analysis
-from shallowlib.filters.fields import Factors
 
 FORMAT_1 = Path(__file__).with_name("format1.npz")
 
@@ -20,7 +19,7 @@ def planted():
     first = [[1, 0.5, 0], [0.4, 0.9, -0.6], [0.7, 0, 0.35]]
     means = np.stack([first, np.zeros((3, 3)), np.diag([0, 1, 0])], 1)
     record = sl.load_analysis(FORMAT_1).record | {"class_names": ["=1+1", 'é, "x"', "<b>$a$"]}
-    return Analysis(record, np.eye(3, dtype=int), Factors(means, np.stack([np.eye(3)] * 3, 1)))
+    return Analysis(record, np.eye(3, dtype=int), means, np.stack([np.eye(3)] * 3, 1))
 
 
 def test_the_table_names_the_clusters(planted):

@@ -29,7 +29,7 @@ def test_it_reaches_the_optimum_that_scikit_learn_finds(count, classes, filters,
     units = maps.double().var(0, correction=0).mean((1, 2), keepdim=True).sqrt()
     oracle = LogisticRegression(C=1 / (0.1 * 2 * filters), fit_intercept=False, solver="newton-cg", tol=1e-9)
     expected = oracle.fit((maps / units).flatten(1), labels).coef_
-    found = (probe(maps, labels)._factors.weight * units[..., 0].numpy()).reshape(classes, -1)
+    found = (probe(maps, labels).weight * units[..., 0].numpy()).reshape(classes, -1)
     assert np.linalg.norm(found - expected) < 0.06 * np.linalg.norm(expected)
 
 
@@ -44,7 +44,7 @@ def test_rescaling_filters_changes_no_field(exponents):
 def test_the_test_images_do_not_touch_the_probe():
     maps, labels = draw(60, 3, 4)
     other = sl.analyze(nn.Sequential(nn.Identity()), "0", ([(maps, labels)], [(5 - maps, labels.flip(0))]))
-    np.testing.assert_array_equal(other._factors.weight, probe(maps, labels)._factors.weight)
+    np.testing.assert_array_equal(other.weight, probe(maps, labels).weight)
 
 
 def test_silent_and_constant_filters():

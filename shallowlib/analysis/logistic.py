@@ -1,5 +1,6 @@
-"""The probe: logistic regression without a bias, which needs no tuning to the features' scale.
+"""The probe of an unknown model: logistic regression without a bias, which needs no tuning.
 
+It is not the paper's probe (``training/probes.py``), whose learning rates are chosen for each network.
 It minimises, over N images with D features each,
 
     mean cross-entropy + (penalty * D / N) * |W|^2 / 2,
@@ -26,7 +27,7 @@ _BATCH = 256
 
 
 @dataclass(frozen=True)
-class Probe:
+class LogisticProbe:
     epochs: int
     seed: int
     penalty: float
@@ -66,7 +67,7 @@ def memory_needed(size: int, classes: int) -> int:
 
 def _filter_units(store: FeatureStore) -> Tensor:
     """(filters, 1): each filter's standard deviation between images, averaged over positions."""
-    sums = torch.zeros(store.shape[0], store.shape[1] * store.shape[2], dtype=torch.float64)
+    sums = torch.zeros(store.shape[0], math.prod(store.shape[1:]), dtype=torch.float64)
     squares = sums.clone()
     for features, _ in store.batches():
         sums += features.double().sum(0)
