@@ -67,7 +67,7 @@ class Explorer(Interactive):
                 f'<div class="sl-note">This page holds {len(kept):,} of the {self._filters:,} filters; '
                 "a live notebook has them all.</div>"
             )
-        page = self._page([kept[index] for index in sorted(kept)], controls, _SEARCH)
+        page = self._page([kept[index] for index in sorted(kept)], controls + _SEARCH)
         return f'<div class="sl-static">{page}</div>'
 
     def widget(self) -> Any:
@@ -117,7 +117,7 @@ class Explorer(Interactive):
             "images": self._images.get(index),
         }
 
-    def _page(self, entries: list[dict[str, Any]], before: str = "", after: str = "") -> str:
+    def _page(self, entries: list[dict[str, Any]], controls: str = "") -> str:
         kinds = [KIND_COLOURS[kind] for kind in (CLUSTER, NOISE, NEGATIVE, QUIET)]
         data = {
             "names": self._layer.class_names,
@@ -127,9 +127,9 @@ class Explorer(Interactive):
             "filters": entries,
         }
         return (
-            f'{style("explorer.css")}<div class="sl-explorer {NO_MATHS}" data-explorer="{_attribute(data)}">{before}'
+            f'{style("explorer.css")}<div class="sl-explorer {NO_MATHS}" data-explorer="{_attribute(data)}">{controls}'
             '<div class="sl-view">The explorer needs JavaScript. In Jupyter, run this cell.</div>'
-            f'{after}<img hidden alt="" src="{_PIXEL}" onload="{escape(source("explorer.js"))}"></div>'
+            f'<img hidden alt="" src="{_PIXEL}" onload="{escape(source("explorer.js"))}"></div>'
         )
 
     def __repr__(self) -> str:

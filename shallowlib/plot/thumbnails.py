@@ -1,7 +1,7 @@
 """The stored pictures of each filter's strongest test images, for a few published runs.
 
 ``results/thumbnails/RUN.zip`` holds ``FILTER.webp``, the images side by side, strongest first, and
-``index.json``: their ``images`` (indices in the test set) and ``labels`` by filter, the ``credit``, and the
+``index.json``: their ``images`` (rows of ``data.test``) and ``labels`` by filter, the ``credit``, and the
 checksum of the run's ``arrays``. ``python -m shallowlib.book.thumbnails RUN`` writes one.
 """
 
@@ -18,8 +18,12 @@ from ..runs.record import ARRAYS, Run
 CREDIT = "CIFAR-100, by Alex Krizhevsky, Vinod Nair and Geoffrey Hinton"
 
 
+def folder() -> Path:
+    return project_root() / "results" / "thumbnails"
+
+
 def path(run: Run) -> Path:
-    return project_root() / "results" / "thumbnails" / f"{run.summary['id']}.zip"
+    return folder() / f"{run.summary['id']}.zip"
 
 
 def read(layer: Layer) -> dict[int, dict[str, Any]]:
