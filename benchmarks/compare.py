@@ -33,7 +33,7 @@ from shallowlib.paper.evidence import series
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.store import read_runs
 from shallowlib.runs.train import train_spec
-from shallowlib.training.hardware import Hardware, choose_hardware
+from shallowlib.device.hardware import Hardware, choose_hardware
 from shallowlib.training.loop import Trainer, Watcher
 from shallowlib.training.recipes import make_recipe
 from shallowlib.training.step import Step, fastest

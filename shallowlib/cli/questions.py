@@ -4,11 +4,11 @@ import json
 
 from .._files import write_atomically
 from ..data.sources import load_dataset
+from ..device.hardware import choose_hardware
 from ..questions.readouts import study
 from ..questions.stored import folder
 from ..runs.provenance import provenance
 from ..runs.store import load_run
-from ..training.hardware import choose_hardware
 from .errors import Arguments, Parser, guarded
 
 # The `short` runs of seed 0. The wider ones are published without weights, so you need your own.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._stored import pack_arrays
 from ..data.dataset import Dataset
 from ..device import narrow_head
 from ..device.checkpoint import serialise
@@ -14,7 +15,7 @@ from ..filters.layer import Layer
 from ..filters.statistics import layer_statistics, statistics_by_threshold
 from ..training.loop import Trainer
 from ..training.measure import measure, network_error
-from .record import ARRAYS, WEIGHTS, pack_arrays
+from .record import ARRAYS, WEIGHTS
 from .spec import REVISION, Spec
 from .splits import Splits
 
@@ -22,11 +23,11 @@ from .splits import Splits
 EARLY_LAYER, EARLY_FILTERS = 2, 8
 
 
-def describe_run(name: str, spec: Spec, data: Dataset, splits: Splits, trainer: Trainer) -> dict[str, Any]:
+def describe_run(spec: Spec, data: Dataset, splits: Splits, trainer: Trainer) -> dict[str, Any]:
     """The record of a run before it is measured, which is all that a failed run leaves."""
     recipe, history = spec.recipe, trainer.history
     summary = {
-        "id": name,
+        "id": spec.folder_name(data.name, data.fingerprint),
         "arch": spec.arch,
         "d": spec.d,
         "seed": spec.seed,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..data.dataset import Dataset, locate
 from ..data.sources import load_dataset
-from ..training.hardware import Hardware, choose_hardware
+from ..device.hardware import Hardware, choose_hardware
 from ..training.loop import Watcher
 from .plan import Entry
 from .record import CHECKPOINT, RECORD, DamagedRecord, Run, check_files, read_record

@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from .. import _checks as check
 from .._errors import sentence
-from ..training.hardware import choose_hardware
+from ..device.hardware import choose_hardware
 from ..training.loop import Paused, Watcher
 from .jobs import Job, Outcome
 from .progress import RunBar

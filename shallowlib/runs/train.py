@@ -1,17 +1,14 @@
 """Train one run into its folder, or resume it, or return it."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 
 from .. import _checks as check
-from .._files import StrPath, writable_folder
+from .._files import StrPath, locked, writable_folder
 from ..architectures import TITLES, blocks
 from ..data.dataset import Dataset
 from ..data.originals import note
@@ -92,7 +89,7 @@ def train_spec(
     check_memory(spec, hardware, classes)
     hardware = hardware_for(spec, hardware, classes)
     writable_folder(root, "--runs")
-    with _locked(writable_folder(folder, "--runs")), hardware.tuned():
+    with locked(folder / ".lock", f"training {folder.name}", "--runs"), hardware.tuned():
         if run := _stored(folder, retry):  # whoever held the lock has finished it
             return run
         (folder / RECORD).unlink(missing_ok=True)  # a failure, on retry
@@ -102,10 +99,10 @@ def train_spec(
             sitting = provenance() | hardware.describe()
             trainer.fit(splits.train, splits.validation or splits.test, checkpoint, watcher, sitting)
             watcher.report(1, "measuring")
-            record = describe_run(folder.name, spec, data, splits, trainer)
+            record = describe_run(spec, data, splits, trainer)
             files = measure_run(record, splits, trainer)
         except Diverged as error:
-            record, files = describe_run(folder.name, spec, data, splits, trainer), {}
+            record, files = describe_run(spec, data, splits, trainer), {}
             record["failure"] = str(error)
         except torch.OutOfMemoryError as error:
             raise ValueError(
@@ -159,18 +156,3 @@ def _finished(run: Run) -> Run:
         raise RunFailed(run)
     check_files(run)
     return run
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The system holds the lock for us, so it goes when the process does."""
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        print(f"Another process is training {folder.name}; waiting for it.", file=sys.stderr, flush=True)
-        lock.acquire(poll_interval=0.5)
-    try:
-        yield
-    finally:
-        lock.release()

@@ -40,7 +40,7 @@ BATCHES, RATES = draw_epoch(130, 0).split(50), [0.02, 0.01, 0.03]
 def test_the_step_is_plain_sgd_with_nesterov_momentum(arch, tiny):
     trainer = trainer_for(arch)
     stage, plain = trainer.recipe.network, deepcopy(trainer.network).to(memory_format=torch.contiguous_format)
-    plain_training(plain, plain.parameters(), stage, tiny.train, BATCHES, RATES)
+    plain_training(plain.train(), plain.parameters(), stage, tiny.train, BATCHES, RATES)
     fast_training(trainer.step_for("network", tiny.train), BATCHES, RATES)
     torch.testing.assert_close(trainer.network.state_dict(), plain.state_dict(), atol=2e-4, rtol=1e-3)
 
