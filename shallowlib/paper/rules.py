@@ -27,7 +27,7 @@ FAMILIES = {"lenet3": "2_1_lenet3", "vgg5": "2_2_vgg5", "vgg16": "2_3_vgg16"}  #
 STYLE = {"error": ".3f", "noise": ".0f"}
 BY_INTERVAL = (
     "An exponent is now judged by its 95% interval, and a quantity falls if that lies below zero. "
-    "The first rule took one standard error from the seeds alone, and could call noise a trend."
+    "The first rule took one standard error from the seeds alone, and could mistake chance for a trend."
 )
 
 

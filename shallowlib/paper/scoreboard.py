@@ -1,6 +1,5 @@
 """Every claim, judged."""
 
-import os
 from collections.abc import Iterable
 
 import pandas as pd
@@ -26,5 +25,5 @@ def claims(runs: StrPath | Iterable[Run] | None = None) -> pd.DataFrame:
     >>> claims([]).set_index("id").loc["saturation", ["verdict", "why"]].tolist()
     ['not tested', 'It needs a run of VGG-16.']
     """
-    runs = read_runs(runs) if isinstance(runs, str | os.PathLike | None) else list(runs)
+    runs = read_runs(runs)
     return pd.DataFrame([claim.judge(runs) for claim in CLAIMS])

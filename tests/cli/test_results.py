@@ -47,7 +47,9 @@ def test_report_reads_the_published_runs_by_default(cli):
 
 def altered(d, **changes):
     run = sl.load_run("lenet3", d)
-    return Run(run.path, "user", run.record | {"summary": run.summary | changes})
+    return Run(
+        run.path, "user", run.record | {key: run.record[key] | changes for key in ("identity", "summary")}
+    )
 
 
 @pytest.mark.slow

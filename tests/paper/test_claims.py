@@ -40,6 +40,7 @@ def made_up(arch, d, seed=0, schedule="paper", like=None, **changes):
         **{"negatives": 5000 / d if arch == "lenet3" else 0.0, "negatives_in_cluster_rows": 0.31},
     } | changes
     record = {
+        "identity": {key: summary[key] for key in ("arch", "d", "seed", "schedule", "variant")},
         "summary": summary,
         "recipe": {"measured_layer": 10},
         "statistics": {str(threshold): {"noise": summary["noise"]} for threshold in THRESHOLDS},
@@ -226,6 +227,11 @@ def test_a_result_within_its_uncertainty_of_the_bound_is_inconclusive():
 )
 def test_other_runs_do_not_count(other):
     assert sl.paper.claims([made_up("lenet3", d, **other) for d in (3, 6, 12)]).equals(sl.paper.claims([]))
+
+
+def test_a_run_given_three_times_is_not_three_seeds():
+    runs = [made_up("lenet3", 6, variant="validation=0.2")] * 3
+    assert "validation" in having(sl.paper.claims(runs), "not tested")
 
 
 @pytest.mark.slow

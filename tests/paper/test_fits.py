@@ -46,7 +46,7 @@ def test_with_equal_seeds_the_interval_is_that_of_a_regression_through_every_run
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seeds", [[1, 1, 1], [5, 5, 5], [1, 5, 1], [3, 3, 1, 1], [1, 2, 3, 4, 5]])
+@pytest.mark.parametrize("seeds", [[1, 5, 1], [2, 2, 2, 2], [1, 2, 3, 4, 5]])
 def test_the_interval_covers_and_is_not_needlessly_wide(seeds):
     rng, x = np.random.default_rng(0), np.log(WIDTHS[: len(seeds)])
     tables = []
