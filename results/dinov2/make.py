@@ -1,4 +1,4 @@
-"""DINOv2-small after 3, 6, 9 and 12 blocks, on CIFAR-100 at 140 pixels: all its test images, a fifth of the rest."""
+"""DINOv2-small after 3, 6, 9 and 12 blocks, on CIFAR-100 at 112 pixels: all its test images, a fifth of the rest."""
 
 from tempfile import TemporaryDirectory
 
@@ -11,7 +11,7 @@ import shallowlib as sl
 model = AutoModel.from_pretrained("facebook/dinov2-small")
 resize = transforms.Compose(
     [
-        transforms.Resize(140, transforms.InterpolationMode.BICUBIC),  # 10 x 10 patches
+        transforms.Resize(112, transforms.InterpolationMode.BICUBIC),  # 8 x 8 patches
         transforms.ToTensor(),
         transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
     ]

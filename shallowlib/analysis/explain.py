@@ -127,7 +127,7 @@ def top_images(
     if ax is not None:
         from ..plot.explanation import mosaic
 
-        low, high = feeds.test.low, feeds.test.high
+        low, high = (-1, 1) if feeds.preprocessing == SCALED else (feeds.test.low, feeds.test.high)
         pictures = [(image.float().cpu().numpy() - low) / (high - low or 1) for *_, image in best]
         mosaic(pictures, table, ax)
     return table

@@ -1,7 +1,5 @@
 """What ``analyze`` returns, and its file. ``book/analyze.md`` describes the format."""
 
-import io
-import json
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,13 +7,25 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .._files import StrPath, csv_text, writable_folder, write_atomically
-from ..data.arrays import ZIP_ERRORS
+from .._stored import Format, pack_arrays
 from ..filters.clusters import THRESHOLD
 from ..filters.layer import Layer
-from ..runs.record import pack_arrays
 
-FORMAT = 1
-_SECTIONS = ("model", "data", "inputs", "features", "readout", "provenance")
+FORMAT = Format(
+    1,
+    {
+        "layer": str,
+        "class_names": [str],
+        "model": {"class": str, "fingerprint": str},
+        "data": {"name": str, "test_images": int},
+        "inputs": {"shape": ([int], None), "min": float, "max": float, "preprocessing": str},
+        "features": {"shape": [int], "read": [int]},
+        "view": (..., {"filter_axis": int, "group": int, "pool": (int, None), "head": (str, None)}),
+        "readout": ({"kind": "own"}, {"kind": "probe", "epochs": int, "images": int, "seed": int}),
+        "provenance": dict,
+    },
+    "if analyze saved it, restore it or run analyze again",
+)
 # The model and transform of each fresh result. Kept beside it, so that a result can be copied or pickled.
 MADE_WITH: WeakKeyDictionary[Layer, tuple[Any, Any]] = WeakKeyDictionary()
 
@@ -36,18 +46,14 @@ class Analysis(Layer):
     def save_table(self, path: StrPath, threshold: float = THRESHOLD) -> None:
         """Write ``table`` as a CSV file in which a spreadsheet sees the class names as text."""
         text = csv_text(self.table(threshold), index=True, lineterminator="\r\n")
-        _write(
-            path, text.encode("utf-8-sig", errors="replace")
-        )  # Excel reads UTF-8 only after a byte order mark
+        # Excel reads UTF-8 only after a byte order mark.
+        _write(path, text.encode("utf-8-sig", errors="replace"))
 
     def save(self, path: StrPath) -> None:
         """Write the result to one ``.npz`` file, which ``load_analysis`` reads."""
-        record = json.dumps({"format": FORMAT, **self.record}, indent=1, allow_nan=False).encode()
-        factors = {
-            "class_means": self.class_means.astype(np.float32),
-            "weight": self.weight.astype(np.float32),
-        }
-        _write(path, pack_arrays({"record": np.array(record), "confusion": self.confusion, **factors}))
+        arrays = {"record": np.array(FORMAT.dump(self.record)), "confusion": self.confusion}
+        arrays |= {name: getattr(self, name).astype(np.float32) for name in ("class_means", "weight")}
+        _write(path, pack_arrays(arrays))
 
     def __repr__(self) -> str:
         data, inputs, maps, readout = (self.record[key] for key in ("data", "inputs", "features", "readout"))
@@ -77,13 +83,10 @@ class Analysis(Layer):
 
 def view_of(result: Analysis) -> dict[str, Any]:
     """How the layer's output was read. A file that does not say is of (N, F, H, W) maps."""
-    pool, own = (
-        max(result.record["features"]["read"][1:], default=1),
-        result.record["readout"]["kind"] == "own",
-    )
-    return result.record.get(
-        "view", {"filter_axis": 1, "group": 1, "pool": pool, "head": "" if own else None}
-    )
+    record = result.record
+    pool = max(record["features"]["read"][1:], default=1)
+    head = "" if record["readout"]["kind"] == "own" else None
+    return record.get("view", {"filter_axis": 1, "group": 1, "pool": pool, "head": head})
 
 
 def load_analysis(path: StrPath) -> Analysis:
@@ -91,23 +94,15 @@ def load_analysis(path: StrPath) -> Analysis:
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}; give the path that the result was saved to.")
-    damaged = ValueError(f"{path} is damaged or is no saved analysis; restore it, or run analyze again.")
-    content = io.BytesIO(path.read_bytes())
+    arrays = FORMAT.unpack(path.read_bytes(), path)
+    if not {"record", "confusion", "class_means", "weight"} <= arrays.keys() or arrays["record"].shape:
+        raise FORMAT.damaged(path)
+    record = FORMAT.parse(arrays["record"].item(), path)
+    del record["format"]
     try:
-        with np.load(content, allow_pickle=False) as file:
-            record = json.loads(file["record"].item())
-            if (version := record.pop("format")) <= FORMAT:
-                result = Analysis(record, file["confusion"], file["class_means"], file["weight"])
-                if not isinstance(result.layer, str) or not all(
-                    isinstance(record[key], dict) for key in _SECTIONS
-                ):
-                    raise damaged
-                return result
-    except (*ZIP_ERRORS, TypeError, LookupError, AttributeError):
-        raise damaged from None
-    raise ValueError(
-        f"{path} has format {version} and this shallowlib reads up to {FORMAT}; upgrade shallowlib."
-    )
+        return Analysis(record, arrays["confusion"], arrays["class_means"], arrays["weight"])
+    except ValueError as error:
+        raise FORMAT.damaged(path) from error
 
 
 def _write(path: StrPath, content: bytes) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..training.hardware import Hardware, choose_hardware
+from ..device.hardware import Hardware, choose_hardware
 from .axes import check_output, find_axis, first_of
 
 Edit = Callable[[Tensor], Tensor]

@@ -143,5 +143,5 @@ def test_the_figures_show_the_tables(run, tiny):
     top = run.top_images(0, tiny, 5, ax=right)
     assert [text.get_text() for text in right.texts] == top["name"].tolist()
     np.testing.assert_allclose(
-        [x.get_array() * 255 for x in right.images], tiny.test.images[top["row"]], atol=2
+        [x.get_array() * 255 for x in right.images], tiny.test.images[top["row"]], atol=0.01
     )
