@@ -6,10 +6,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._files import write_atomically
 from .options import add_training_options
 
 if TYPE_CHECKING:
     from ..runs.record import Run
+
+_END_OF_PNG = b"IEND\xaeB`\x82"
 
 
 def add_commands(commands: Any) -> None:
@@ -84,11 +87,27 @@ def _picture(run: "Run") -> Path | None:
     """The picture is a courtesy: a node without Matplotlib, or a read-only folder, still gets its run."""
     path = run.path / "filter.png"
     try:
-        if not path.exists():
-            from ..figures.export import save_filter_picture
-
-            save_filter_picture(run, path)
+        if not (path.exists() and path.read_bytes().endswith(_END_OF_PNG)):
+            write_atomically(path, _draw(run))
     except (ImportError, OSError) as error:
         print(f"No picture was saved ({error}).", file=sys.stderr)
         return None
     return path
+
+
+def _draw(run: "Run") -> bytes:
+    """The filter of median noise, in the manner of the paper's Fig. 1(c)."""
+    from .. import plot
+    from ..filters.clusters import find_clusters
+    from ..filters.fields import field_of
+    from ..plot.style import panels, plain, png
+
+    index = run.typical_filter()
+    field = field_of(run.class_means, run.weight, index)  # all of run.fields may not fit in memory
+    found = find_clusters(field)
+    figure, (left, middle, right) = panels(1, 3, width=12, height=4.4)
+    plot.matrix(field, ax=left)
+    plot.clusters(found, ax=middle)
+    plot.clusters(found, class_names=run.class_names, corner=True, ax=right).get_legend().remove()
+    figure.suptitle(plain(f"Filter {index} of {run}"), wrap=True)
+    return png(figure)

@@ -6,6 +6,7 @@ import pytest
 import shallowlib as sl
 
 
+@pytest.mark.slow
 def test_train_ends_with_a_summary_and_a_picture(cli, tiny_npz, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, out, err = cli(
@@ -15,6 +16,15 @@ def test_train_ends_with_a_summary_and_a_picture(cli, tiny_npz, tmp_path, monkey
     assert status == 0 and f"{run.error:.3f}" in out and "paper's" not in out
     assert "takes the hyper-parameters of d = 3" in err
     assert Path(out.splitlines()[-1].removeprefix("One filter: ")).read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+def test_a_half_written_picture_is_drawn_again(cli, tiny_npz):
+    command = "train", "lenet3", "--d", 3, "--schedule", "smoke", "--data", tiny_npz
+    picture = Path(cli(*command)[1].splitlines()[-1].removeprefix("One filter: "))
+    whole = picture.read_bytes()
+    picture.write_bytes(whole[:1000])
+    assert cli(*command)[0] == 0 and picture.read_bytes() == whole
 
 
 def test_a_cifar100_summary_stands_beside_the_papers():
