@@ -34,11 +34,14 @@ def read_plan(plan: StrPath) -> list[Entry]:
             )
         path = SHIPPED[str(plan)]
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
-        way_out = _BACKSLASHES if re.search("hex|[Ee]scaped", str(error)) else "mend that line"
+        # Spelt out, a line shows the curly quotes and hard spaces that come with pasting.
+        at = re.search(r"at line (\d+)", str(error))
+        line = ascii(text.split("\n")[int(at[1]) - 1][:80]) if at else "its last lines"
+        way_out = _BACKSLASHES if re.search("hex|[Ee]scaped", str(error)) else f"mend {line}"
         raise ValueError(f"{path} is not valid TOML: {error}; {way_out}.") from error
 
     if strays := [key for key in content if key != "runs"]:

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -76,7 +77,10 @@ def _read_hdf5(path: Path) -> tuple[dict[str, np.ndarray], float | None]:
     h5py, keys = extra("h5py"), ("spikes", "sCount", "names", "summary/duration")
     try:
         with h5py.File(path) as file:
-            found = {key: np.ravel(file[key]) for key in keys if isinstance(file.get(key), h5py.Dataset)}
+            found = {key: file[key] for key in keys if isinstance(file.get(key), h5py.Dataset)}
+            size = sum(stored.nbytes for stored in found.values())
+            check.fits_in_memory(f"Reading {path}", size, "export a shorter stretch")
+            found = {key: np.ravel(stored) for key, stored in found.items()}
     except OSError as error:
         raise OSError(f"Cannot read {path} as HDF5 ({error}); copy or export it again.") from error
     if missing := [key for key in keys[:2] if key not in found]:
@@ -97,16 +101,17 @@ def _read_hdf5(path: Path) -> tuple[dict[str, np.ndarray], float | None]:
     if not len(names) == len(set(names)) == len(counts):
         raise ValueError(f"'names' in {path} must hold {len(counts)} different names, one for each count.")
     trains = np.split(spikes, counts.astype(int).cumsum())[:-1]
-    return dict(zip(names, trains, strict=True)), float(stated[0]) if len(stated) else None
+    duration = check.number(f"{keys[3]!r} in {path}", stated[0].item(), 0, ends="[)") if len(stated) else None
+    return dict(zip(names, trains, strict=True)), duration
 
 
 def _read_table(path: Path, decimal: str | None) -> dict[str, np.ndarray]:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            lines = list(file)
+            lines = [unicodedata.normalize("NFC", line) for line in file]
         start, separator, header = _find_header(path, lines)
         reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
-        # Spaces that look alike are alike, or one electrode would silently become two.
+        # Spaces and accents that look alike are alike, or one electrode would silently become two.
         rows = [(start + 1 + reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
     except UnicodeDecodeError:
         raise ValueError(
@@ -129,7 +134,10 @@ def _read_table(path: Path, decimal: str | None) -> dict[str, np.ndarray]:
                 f"or end it with {separator!r} if it is a silent electrode."
             )
         if not cells[name_at]:
-            raise ValueError(f"Line {line} of {path} names no electrode; fill it in or delete the line.")
+            raise ValueError(
+                f"Line {line} of {path} names no electrode; fill it in or delete the line, "
+                'and give any unit in the header, as in "time (ms)".'
+            )
         if TOTAL.search(cells[name_at].casefold()):
             raise ValueError(f"Line {line} of {path} is a {cells[name_at]!r} row, not a spike; delete it.")
         entries.append((line, cells[name_at], cells[time_at]))

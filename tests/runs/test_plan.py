@@ -40,6 +40,7 @@ def test_a_plan_saved_by_notepad_reads_the_same(tmp_path):
         (PLAN.replace("d = [3, 6]", ""), "d is missing"),
         (PLAN.replace("6", '"6"'), "d must be a whole number"),
         (PLAN + "data = 3", "data must be a name or a path"),
+        (PLAN.replace("d = [3", "d =\xa0[3"), r"mend 'd =\\xa0\[3, 6\]'"),
         (PLAN + 'data = ""', "data must be a name or a path"),
         *[
             (PLAN + f'data = "{path}"', "backslash .* 'single quotes'")

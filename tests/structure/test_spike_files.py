@@ -53,9 +53,10 @@ def test_a_table_as_spreadsheets_save_it(tmp_path, content):
     assert trains_of(saved(tmp_path, content)) == TRAINS
 
 
-def test_spaces_that_look_alike_name_one_electrode(tmp_path):
+def test_spaces_and_accents_that_look_alike_name_one_electrode(tmp_path):
     content = 'electrode,time\nA 1,1\nA\xa01,2\nA  1,3\n"A\n1",4\n'
     assert trains_of(saved(tmp_path, content)) == {"A 1": [1, 2, 3, 4]}
+    assert trains_of(saved(tmp_path, "electrode,time\n\xe9,1\ne\u0301,2")) == {"é": [1, 2]}
 
 
 @given(
@@ -93,6 +94,7 @@ def test_an_ambiguous_comma_needs_the_option(tmp_path):
         (CLEAN.replace("time", "time (samples)"), "no known unit"),
         (CLEAN.replace("time", "time,unit"), "'electrode' and 'unit'"),
         (CLEAN.replace("0.5", "0,5"), "Line 2 .* more cells"),
+        (CLEAN.replace("time", "time\n,ms"), "Line 2 .* unit in the header"),
         (CLEAN.replace("B2", ""), "Line 3 .* no electrode"),
         (CLEAN.replace("B2", '"B2'), "not a valid table"),
         (CLEAN + "Exported on Monday", "Line 6 .* fewer cells"),
@@ -125,12 +127,20 @@ def test_hdf5_and_the_duration(tmp_path):
         ({"sCount": [2, 2, 0]}, "does not count"),
         ({"sCount": [4, -1, 0]}, "does not count"),
         ({"names": [b"A", b"A", b"B"]}, "3 different names"),
+        ({"summary/duration": [-1.0]}, "'summary/duration' in .*spikes.h5 must be"),
         ({"spikes": [1, np.nan, 2]}, "NaN"),
     ],
 )
 def test_hdf5_that_cannot_be_read_names_the_cause(tmp_path, changes, message):
     with pytest.raises(ValueError, match=message):
         read_spikes(saved_hdf5(tmp_path, **changes))
+
+
+def test_hdf5_too_large_for_memory_is_refused(tmp_path):
+    with h5py.File(path := saved_hdf5(tmp_path, spikes=None), "a") as file:
+        file.create_dataset("spikes", (10**14,), float, chunks=(1000,))
+    with pytest.raises(ValueError, match="MB of memory"):
+        read_spikes(path)
 
 
 def test_missing_and_truncated_files(tmp_path):
