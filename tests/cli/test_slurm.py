@@ -39,7 +39,10 @@ def submit(folder, table, *options):
     return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-def test_an_array_trains_every_run_and_reports_the_failed_one(folder):
+def test_an_array_trains_every_run_and_reports_the_failed_one(folder, monkeypatch):
+    # As from an interactive job, whose binding fits none of the tasks.
+    monkeypatch.setenv("SLURM_JOB_ID", "1")
+    monkeypatch.setenv("SLURM_CPU_BIND", "quiet,mask_cpu:0x8000000000000000")
     process = submit(
         folder, "epochs = 2\nlr = [0.01, 1e20, 0.02]", "mem=2G", "time=00:10:00", "comment=a test"
     )
