@@ -1,8 +1,8 @@
-"""Measure shallowlib beside the baseline, on an idle machine. Takes about eight minutes on a CPU.
+"""Measure shallowlib beside the baseline, on an idle machine. Takes a quarter of an hour on a CPU.
 
-    python benchmarks/compare.py [training] [float32] [filters] [sweep] [memory] [precision] [gpu] [--write]
+    python benchmarks/compare.py [training] [head] [fidelity] ... [--write]
 
-With --write, each table replaces the one in book/speed.md. The images are random, so no data is needed.
+With --write, each table replaces the one in book/speed.md. Only `fidelity` needs CIFAR-100.
 """
 
 import argparse
@@ -16,8 +16,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager
 from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import baseline
 import numpy as np
@@ -29,14 +31,14 @@ import shallowlib as sl
 from shallowlib.architectures import TITLES, blocks, multiply_adds
 from shallowlib.data.augment import draw_epoch, scale
 from shallowlib.data.dataset import Split, make_dataset
-from shallowlib.paper.evidence import series
-from shallowlib.runs.spec import Spec
-from shallowlib.runs.store import read_runs
-from shallowlib.runs.train import train_spec
+from shallowlib.device import narrow_head
+from shallowlib.device.graph import fastest
 from shallowlib.device.hardware import Hardware, choose_hardware
+from shallowlib.runs.spec import Spec
+from shallowlib.runs.train import train_spec
 from shallowlib.training.loop import Trainer, Watcher
 from shallowlib.training.recipes import make_recipe
-from shallowlib.training.step import Step, fastest
+from shallowlib.training.step import Step
 
 PAGE = Path(__file__).parents[1] / "book" / "speed.md"
 Call = Callable[[], object]
@@ -65,13 +67,15 @@ def side_by_side(calls: Sequence[Call], rounds: int = 7, repeats: int = 4) -> li
 
 
 def stepping(step: Step) -> Call:
-    run, batches = fastest(step), cycle(draw_epoch(len(step.labels), 0).to(step.hardware.device).split(100))
+    device = step.hardware.device
+    run, batches = fastest(step, device), cycle(draw_epoch(len(step.labels), 0).to(device).split(100))
     return lambda: run(next(batches))
 
 
-def our_step(arch: str, d: int, split: Split, hardware: Hardware) -> Call:
-    recipe = make_recipe(arch, d, "short")
-    return stepping(Trainer(arch, d, 100, 0, recipe, hardware).step_for("network", recipe.network, split))
+def our_step(arch: str, d: int, split: Split, hardware: Hardware, schedule: str = "short") -> Call:
+    return stepping(
+        Trainer(arch, d, 100, 0, make_recipe(arch, d, schedule), hardware).step_for("network", split)
+    )
 
 
 def table(header: str, rows: Sequence[Sequence[object]], note: str) -> str:
@@ -115,10 +119,71 @@ def training() -> str:
     )
 
 
+def dense_head() -> AbstractContextManager[object]:
+    return mock.patch.object(narrow_head, "pays", return_value=False)
+
+
+def head() -> str:
+    ours, split, rows = choose_hardware("cpu", threads=1), random_images(50_000), []
+    with ours.tuned():
+        for d in (4, 8, 32):
+            with dense_head():
+                steps = [our_step("vgg16", d, split, ours, "paper")]
+            steps += [our_step("vgg16", d, split, ours, schedule) for schedule in ("paper", "short")]
+            dense, narrowed, short = side_by_side(steps)
+            times = (f"{1000 * seconds:.0f} ms" for seconds in (dense, narrowed))
+            rows.append([f"d = {d}", *times, f"{dense / narrowed:.1f}×", f"{narrowed / short:.2f}×"])
+    return table(
+        "a VGG-16 `paper` step | dense | narrowed | speed-up | cost of a `short` step", rows, machine(ours)
+    )
+
+
+def fidelity(steps: int = 2000) -> str:
+    """The narrowed head beside the dense one, at the real size, on CIFAR-100.
+
+    Two whole networks drift apart from any rounding, through their ReLUs and poolings. So the narrowed head
+    learns from the features of the dense head's network, and is compared in its logits and in the gradient
+    that it would send back.
+    """
+    hardware, recipe = choose_hardware("cpu", "float32", 1), make_recipe("vgg16", 4, "paper")
+    split, stage = sl.load_dataset().train, recipe.network
+    with dense_head():
+        step = Trainer("vgg16", 4, 100, 0, recipe, hardware).step_for("network", split)
+    narrowed = Trainer("vgg16", 4, 100, 0, recipe, hardware).network.readout
+    optimiser = torch.optim.SGD(
+        narrowed.parameters(), stage.lr, stage.momentum, weight_decay=stage.weight_decay, nesterov=True
+    )
+    seen, worst, rows = {}, np.zeros(2), []
+
+    def watch(module: nn.Module, inputs: tuple[torch.Tensor], logits: torch.Tensor) -> None:
+        inputs[0].retain_grad()
+        seen.update(features=inputs[0], logits=logits)
+
+    step.model.readout.register_forward_hook(watch)
+    batches = torch.cat([draw_epoch(len(split.labels), 0, 0, epoch) for epoch in range(steps // 500)]).split(
+        100
+    )
+    with hardware.tuned():
+        for done, draws in enumerate(batches, 1):
+            step(draws)
+            features = seen["features"].detach().requires_grad_()
+            logits = narrowed(features)
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(logits, step.labels[draws[:, 0]]).backward()
+            optimiser.step()
+            pairs = (logits, seen["logits"]), (features.grad, seen["features"].grad)
+            worst = np.maximum(worst, [((a - b).norm() / b.norm()).item() for a, b in pairs])
+            if done in (1, steps // 4, steps):
+                witness = narrow_head.describe(narrowed, narrow_head.DEPTH)["witness"]
+                rows.append([f"{done:,}", *(f"{x:.0e}" for x in (*worst, witness))])
+    note = f"VGG-16 at d = 4 on CIFAR-100, the paper's recipe, float32, depth {narrow_head.DEPTH}."
+    return table("largest relative difference up to step | logits | gradient sent back | witness", rows, note)
+
+
 class Direct(Hardware):
     """Trains with PyTorch's own convolutions."""
 
-    for_training = Hardware.autocast
+    for_training = Hardware.computing
 
 
 def float32() -> str:
@@ -219,15 +284,15 @@ def memory() -> str:
 
 
 def precision() -> str:
-    rows = []
+    results, rows = sl.load_results().query("arch == 'lenet3' and d == 6 and schedule == 'short'"), []
     for variant in ("", "precision=float32"):
-        runs = series(read_runs(), "lenet3", "short", variant=variant).at(6)
-        used = {sitting["precision"] for run in runs.runs for sitting in run.record["provenance"]["sittings"]}
+        runs = results[(results["variant"] == variant) & (results["dataset"] == "cifar100")]
+        sittings = [x for name in runs["id"] for x in sl.load_run(name).record["provenance"]["sittings"]]
         by_seed = [
-            ", ".join(format(x, style) for x in runs.values(key))
-            for key, style in (("error", ".3f"), ("noise", ".0f"))
+            ", ".join(runs[key].map(style.format))
+            for key, style in (("error", "{:.3f}"), ("noise", "{:.0f}"))
         ]
-        rows.append([" and ".join(sorted(used)), *by_seed])
+        rows.append([" and ".join(sorted({sitting["precision"] for sitting in sittings})), *by_seed])
     return table(
         "precision | test error, by seed | noise, by seed",
         rows,
@@ -237,7 +302,7 @@ def precision() -> str:
 
 def gpu() -> str:
     if not torch.cuda.is_available():
-        return "Not measured: this benchmark has not been run on a GPU."
+        return "Not measured."
     hardware, split, rows = choose_hardware("cuda"), random_images(50_000), []
     for arch, d in [("lenet3", 6), ("vgg16", 16)]:
         counts = [count for count in (0, 2, 4, 8, 16) if count <= psutil.cpu_count()]
@@ -258,7 +323,10 @@ def gpu() -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (training, float32, filters, sweep, memory, precision, gpu)}
+    parts = {
+        part.__name__: part
+        for part in (training, head, fidelity, float32, filters, sweep, memory, precision, gpu)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -47,7 +47,7 @@ class Family:
                 f"A family cannot be called {self.name!r}; use a letter and then up to 29 letters, digits, - and _."
             )
         # A module is callable too, but is one network and not one for each width.
-        if not callable(self.build) or hasattr(self.build, "forward"):
+        if not callable(self.build) or hasattr(type(self.build), "forward"):
             raise ValueError(
                 f"build is a {type(self.build).__name__}; pass a function, build(d, num_classes)."
             )

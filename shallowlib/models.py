@@ -86,9 +86,3 @@ class _UpTo(nn.Module):
             except self.Reached as reached:
                 return reached.args[0]
         raise ValueError(f"The network did not run its layer {self.layer!r}; name one that it always runs.")
-
-
-def build_cut(arch: str, d: int, layer: int, num_classes: int, output_bias: bool) -> nn.Sequential:
-    """Superseded by ``runs.weights.load_model``."""
-    layers = blocks(arch, d)[:layer]
-    return assemble(map(_layer, layers), nn.Linear(layers[-1].outputs, num_classes, bias=output_bias))

@@ -17,6 +17,7 @@ def filters(model):
         ("lenet3", 42, [42, 112], 25 * 112),
         ("lenet3", 1, [1, 3], 25 * 3),
         ("vgg5", 8, [8, 16, 32, 64], 4 * 64),
+        ("vgg6", 8, [8, 16, 32, 64, 64], 64),
         ("vgg16", 3, [3, 3, 6, 6, 12, 12, 12] + [24] * 6, 24),
     ],
 )
@@ -32,6 +33,18 @@ def test_vgg16_has_the_wide_head_and_two_by_two_outputs_at_layer_10():
     assert [layer.out_features for layer in model.readout] == [4096, 4096, 100]
     assert model.readout[-1].bias is None
     assert nn.Sequential(*list(model)[:10])(torch.zeros(2, 3, 32, 32)).shape == (2, 16, 2, 2)
+
+
+def test_lenet5_is_lenet3_with_the_classic_hidden_layers():
+    model = sl.build_model("lenet5", 6)
+    assert filters(model) == [6, 16]
+    assert [getattr(layer, "in_features", "relu") for layer in model.readout] == [
+        400,
+        "relu",
+        120,
+        "relu",
+        84,
+    ]
 
 
 def test_lenet3_computes_convolution_relu_pool():

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from torch import nn
 
+    from ..families import Family
+
 RECORD, ARRAYS = "record.json", "arrays.npz"
 WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
 
@@ -177,25 +179,19 @@ class Run(Layer):
         table = table.astype({"layer": int, "probe": str} | dict.fromkeys(numbers, float))
         return table.sort_values(["probe", "layer"], ignore_index=True)
 
-    def model(self) -> "nn.Sequential":
-        """The network as measured, in eval mode: (N, 3, 32, 32) images in [-1, 1] -> logits."""
-        import torch
-        from safetensors.torch import load
+    def model(self, family: "Family | None" = None) -> "nn.Sequential":
+        """The network as measured, in eval mode: (N, 3, 32, 32) images in [-1, 1] -> logits.
 
-        from ..models import build_cut
+        Args:
+            family: For a run of your own ``Family``, that family, since a record holds no code.
+        """
+        from .weights import load_model
 
-        summary = self.record["summary"]
         if not (self.path / WEIGHTS).exists():
             raise LookupError(
-                f"The record {summary['id']} comes without weights; train that run to get its model."
+                f"The record {self.summary['id']} comes without weights; train that run to get its model."
             )
-        weights, layer = load(_read(self, WEIGHTS)), self.record["recipe"]["measured_layer"]
-        with torch.random.fork_rng(devices=[]):
-            model = build_cut(
-                summary["arch"], summary["d"], layer, summary["classes"], "readout.bias" in weights
-            )
-        model.load_state_dict(weights)
-        return model.eval()
+        return load_model(self.record, _read(self, WEIGHTS), family)
 
     _failed = failed
 

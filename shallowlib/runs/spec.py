@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 from .. import _checks as check
 from ..architectures import TITLES
@@ -49,24 +49,14 @@ class Spec:
                 changes = rest
         own = {}
         if family.name not in BUILT_IN:
-            from .rehearsal import rehearse
-
-            # At 100 classes whatever the data, which has a fingerprint of its own.
-            network = rehearse(family, int(d), 100).fingerprint
-            own = {"layer": family.layer, "recipe": family.recipe, "network": network}
+            own = {"layer": family.layer, "recipe": family.recipe, "network": _fingerprint(family, int(d))}
         return cls(family.name, int(d), seed, schedule, tuple(changes.items()), family, tuple(own.items()))
 
     @classmethod
     def of_identity(cls, identity: dict[str, Any]) -> "Spec":
-        """The request that a record answers. A user's family has no ``build`` here, since nothing is imported."""
-        arch, d, seed, schedule = (identity[key] for key in ("arch", "d", "seed", "schedule"))
-        own = identity.get("family", {})
-        if own:
-            family = Family(arch, _no_build, own["layer"], own["recipe"])
-        else:
-            family = BUILT_IN[check.one_of("architecture", arch, BUILT_IN)]
-        changes = tuple(check_overrides(identity["overrides"]).items())
-        return cls(arch, d, seed, schedule, changes, family, tuple(own.items()))
+        """The request that a record answers."""
+        request = (identity[key] for key in ("d", "seed", "schedule"))
+        return cls.of(recorded_family(identity), *request, **identity["overrides"])
 
     @property
     def recipe(self) -> Recipe:
@@ -109,7 +99,29 @@ class Spec:
         return ", ".join(filter(None, parts))
 
 
-def _no_build(d: int, num_classes: int) -> Any:
-    raise LookupError(
-        "This run is of a family of your own, whose code no record holds; pass it: run.model(family)."
-    )
+@dataclass(frozen=True, kw_only=True)
+class _Recorded(Family):
+    """A user's family as a record knows it: by its fingerprint, since opening a record imports nothing."""
+
+    network: str
+
+
+def recorded_family(identity: dict[str, Any]) -> Family:
+    name = identity["arch"]
+    if "family" not in identity:
+        return BUILT_IN[check.one_of("architecture", name, BUILT_IN)]
+
+    def missing(d: int, num_classes: int) -> NoReturn:
+        raise LookupError(
+            f"A record does not hold the code of {name}; pass its Family, as in run.model(family)."
+        )
+
+    return _Recorded(name, missing, **identity["family"])
+
+
+def _fingerprint(family: Family, d: int) -> str:
+    if isinstance(family, _Recorded):
+        return family.network
+    from .rehearsal import rehearse
+
+    return rehearse(family, d, 100).fingerprint  # whatever the data, which has a fingerprint of its own

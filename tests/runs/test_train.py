@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,11 +12,13 @@ import pytest
 import torch
 
 import shallowlib as sl
+from shallowlib._files import locked
 from shallowlib.data.augment import scale
+from shallowlib.device.hardware import choose_hardware
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.splits import split_for_run
 from shallowlib.runs.train import train_spec
-from shallowlib.device.hardware import choose_hardware
+from shallowlib.runs.verify import check_arrays
 from shallowlib.training.loop import Paused, Trainer, Watcher
 
 
@@ -32,7 +35,7 @@ def numbers(run):
     return {key: value for key, value in run.record.items() if key != "provenance"}
 
 
-@pytest.mark.parametrize("arch", ["lenet3", "vgg5", "vgg16"])
+@pytest.mark.parametrize("arch", ["lenet3", "vgg5", "vgg16", "lenet5", "vgg6"])
 def test_a_record_is_what_its_model_does(arch, train, tiny):
     run = train(arch)
     model, labels = run.model(), tiny.test.labels
@@ -48,15 +51,30 @@ def test_a_record_is_what_its_model_does(arch, train, tiny):
         np.einsum("ifp,jfp->ij", run.class_means, run.weight), class_logits, atol=0.01, rtol=0.01
     )
     assert run.noise == np.mean([sl.find_clusters(matrix).noise for matrix in run.fields if matrix.any()])
-    assert (
-        list(run.record["probes"])
-        == {"lenet3": [], "vgg5": ["4"], "vgg16": ["2", "4", "7", "10", "13"]}[arch]
-    )
-    assert len(model) - 2 == {"lenet3": 2, "vgg5": 4, "vgg16": 10}[arch]
+    probed = {"lenet3": [], "vgg5": [4], "vgg16": [2, 4, 7, 10, 13], "lenet5": [2], "vgg6": [5]}[arch]
+    assert list(run.record["probes"]) == list(map(str, probed))
+    assert len(model) - 2 == {"lenet3": 2, "vgg5": 4, "vgg16": 10, "lenet5": 2, "vgg6": 5}[arch]
     assert [point["epoch"] for point in run.record["curves"]["points"]] == [1, 2, 3]
     assert not list(run.path.glob("checkpoint*"))
 
 
+def test_vgg16_keeps_a_scaled_probe_beside_the_printed_one_which_it_does_not_change(train, monkeypatch):
+    run = train("vgg16")
+    probes = run.probes().set_index(["probe", "layer"])
+    assert probes.loc["scaled"].index.tolist() == [2, 4, 7, 10, 13]
+    assert probes.loc[("scaled", 10), "error"] == run.scaled.error
+    assert not np.allclose(run.scaled.weight, run.weight) and check_arrays(run) == []
+
+    monkeypatch.setattr(Trainer, "_add_scaled_probes", lambda self: None)
+    alone = train("vgg16", "alone")
+    assert (
+        alone.scaled is None
+        and alone.record["files"]["weights.safetensors"] == run.record["files"]["weights.safetensors"]
+    )
+    assert (alone.record["probes"], alone.record["curves"]) == (run.record["probes"], run.record["curves"])
+
+
+@pytest.mark.slow
 def test_vgg16_trains_with_the_papers_head(train):
     run = train("vgg16", schedule="paper", epochs=1)
     assert not run.record["recipe"]["slim_head"] and run.summary["network_error"] is not None
@@ -76,17 +94,19 @@ def test_a_finished_run_is_not_trained_again(train, monkeypatch):
     assert train().record == first.record
 
 
-def test_pausing_after_every_epoch_changes_nothing(train, tiny, tmp_path):
-    job = (Spec.of("vgg5", 2, epochs=3), tiny, tmp_path / "paused", choose_hardware(threads=1))
+@pytest.mark.parametrize("arch", ["vgg5", "vgg16"])
+def test_pausing_after_every_epoch_changes_nothing(arch, train, tiny, tmp_path):
+    job = (Spec.of(arch, 2, epochs=3), tiny, tmp_path / "paused", choose_hardware(threads=1))
     for _ in range(3 + 2 - 1):  # the network's epochs and the probe's, but for the last
         with pytest.raises(Paused):
             train_spec(*job, Watcher(should_pause=lambda: True))
         assert sl.load_results(tmp_path / "paused").empty
     resumed = train_spec(*job, Watcher(should_pause=lambda: True))
     assert len(resumed.record["provenance"]["sittings"]) == 5
-    assert numbers(resumed) == numbers(train())
+    assert numbers(resumed) == numbers(train(arch))
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_at_any_write_loses_nothing(train, monkeypatch):
     monkeypatch.setattr("shallowlib.device.checkpoint.WRITING_SHARE", 1e9)  # a checkpoint every epoch
     expected, sync = numbers(train()), os.fsync
@@ -116,6 +136,7 @@ def wait_for_checkpoint(process, runs):
         time.sleep(0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 def test_a_killed_command_resumes_to_the_same_numbers(name, train, tiny_npz, tmp_path):
@@ -132,13 +153,16 @@ def test_a_killed_command_resumes_to_the_same_numbers(name, train, tiny_npz, tmp
     assert numbers(resumed) == numbers(train("lenet3", epochs=120))
 
 
-def test_a_second_process_waits_for_the_first(train, tiny_npz, tmp_path, capsys):
-    first = start(tiny_npz, tmp_path / "runs")
-    wait_for_checkpoint(first, tmp_path / "runs")
-    second = train("lenet3", epochs=120)
-    assert "Another process is training" in capsys.readouterr().err
-    assert json.loads(first.communicate()[0]) == {**second.summary, "path": str(second.path)}
-    assert len(second.record["provenance"]["sittings"]) == 1
+@pytest.mark.slow
+def test_a_second_process_waits_for_the_first(train, tiny, tiny_npz, tmp_path):
+    done = train("lenet3", "elsewhere", epochs=120)
+    folder = tmp_path / "runs" / done.path.name
+    with locked(folder / ".lock", "training", "--runs"):  # this test is the first process
+        second = start(tiny_npz, tmp_path / "runs")
+        assert "Another process is training" in second.stderr.readline()
+        shutil.copytree(done.path, folder, ignore=shutil.ignore_patterns(".lock"), dirs_exist_ok=True)
+    assert json.loads(second.communicate()[0]) == {**done.summary, "path": str(folder)}
+    assert sl.load_run(folder).record == done.record
 
 
 @pytest.mark.parametrize(

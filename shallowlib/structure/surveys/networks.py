@@ -9,7 +9,7 @@ from torch import nn
 from ...data.augment import scale
 from ...data.dataset import Dataset
 from ...filters.clusters import THRESHOLD, find_clusters
-from ...models import build_cut
+from ...models import assemble, build_model, cut
 from ...runs.record import WEIGHTS, Run
 from ..atlas import connectivity, connectivity_against_chance
 from ..concepts import dedication, dedication_against_chance
@@ -78,9 +78,8 @@ def untrained(run: Run, data: Dataset) -> nn.Sequential:
     about = run.summary
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(about["seed"])
-        model = build_cut(
-            about["arch"], about["d"], run.record["recipe"]["measured_layer"], about["classes"], False
-        )
+        network = build_model(about["arch"], about["d"], slim_head=True)
+    model = assemble(cut(network, run.record["recipe"]["measured_layer"]), nn.Identity())
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):
             module.momentum = 1
