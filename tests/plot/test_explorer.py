@@ -66,7 +66,7 @@ def test_a_cell_is_named_by_pointer_and_by_keyboard_and_names_stay_text(show):
     fields.hover(position={"x": 0.9 * side, "y": 0.1 * side})
     assert page.locator(".sl-cell b").all_inner_texts() == [names[0], names[2], "−0.600"]
     permuted.press("ArrowLeft")  # in the order 1, 2, 0
-    assert page.locator(".sl-cell").inner_text().endswith(f"the output {names[1]} gets 0.700 (noise).")
+    assert page.locator(".sl-cell").inner_text().endswith(f"the output {names[1]} a field of 0.700 (noise).")
     assert page.locator(".sl-clusters li").all_inner_texts() == [f"{names[1]}, {names[2]}"]
     page.get_by_role("combobox").select_option("labels")
     assert pixels(permuted)[0].tolist() == [[0, 0, 0], [255, 214, 10], [31, 170, 60]]

@@ -113,7 +113,7 @@ function point(cell) {
   const [label, output] = cell.map((index) => make("b", names[index]));
   const at = cell[0] * classes + cell[1];
   const value = make("b", values[at].toFixed(3).replace("-", "−"));
-  one(".sl-cell").replaceChildren("Shown ", label, ", the output ", output, " gets ", value, ` (${KINDS[kinds[at]]}).`);
+  one(".sl-cell").replaceChildren("Images of ", label, " give the output ", output, " a field of ", value, ` (${KINDS[kinds[at]]}).`);
 }
 
 // A whole name finds that class alone, so that "cup" is no porcupine; a part of one finds the first few.
@@ -141,8 +141,8 @@ function filtersThatServe(label) {
     };
     return [button];
   });
-  const count = ` is in a cluster of ${buttons.length} filter${buttons.length === 1 ? "" : "s"}`;
-  return make("div", make("div", make("b", names[label]), count), ...buttons);
+  const count = buttons.length === 1 ? "1 filter has " : `${buttons.length} filters have `;
+  return make("div", make("div", count, make("b", names[label]), " in a cluster"), ...buttons);
 }
 
 canvases.forEach((canvas, panel) => {
