@@ -61,7 +61,7 @@ def _report(args: Namespace) -> None:
     print(f"From {whose_runs(args.runs)}: means over seeds +- their standard deviation, at threshold 0.3.\n")
     print(report_text(runs))
     if out:
-        from ..figures.export import save_report_figures
+        from .figures import save_report_figures
 
         results = load_results(runs)
         tables = {out / "runs.csv": results, out / "means.csv": means_table(results)}
@@ -108,6 +108,10 @@ def _verify(args: Namespace) -> int:
                 depth = "stored as failed, with no numbers to recompute"
             elif not (folder / WEIGHTS).exists():
                 depth = "agree with their arrays, and come without weights"
+            elif "family" in run.record["identity"]:
+                depth = (
+                    "agree with their arrays; their weights need the code of their family, which is not run"
+                )
             elif summary["fingerprint"] not in datasets:
                 depth = (
                     f"agree with their arrays; to check their weights, give {summary['dataset']} as --data"

@@ -177,7 +177,7 @@ def _real(name: str, values: Any) -> np.ma.MaskedArray:
     try:
         array = np.ma.asarray(values if np.ma.isMaskedArray(values) else as_array(values))
         if array.dtype.kind != "c":
-            return array.astype(float)
+            return np.ma.asarray(array, float)
     except (ValueError, TypeError, OverflowError):
         pass
     raise ValueError(

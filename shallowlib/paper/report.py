@@ -9,7 +9,7 @@ from ..runs.store import load_results
 from . import published
 from .evidence import law, paper_exponent, title
 from .fits import FIT_WIDTHS
-from .widths import KIND, SPREAD, by_width, usable
+from .widths import KIND, SPREAD, by_width, changed_network, usable
 
 STYLES = {
     "error": ".3f",
@@ -34,9 +34,15 @@ def kinds(results: pd.DataFrame) -> list[pd.DataFrame]:
     rows = rows.assign(dataset=rows["fingerprint"].map(names))
     order = {arch: index for index, arch in enumerate(published.RESULTS)}
     rows = rows.sort_values(NAMES, key=lambda c: c.map(order).fillna(len(order)) if c.name == "arch" else c)
-    return [
-        group for _, group in rows.groupby([name for name in KIND if name in rows], sort=False, dropna=False)
-    ]
+    found = []
+    for _, group in rows.groupby(KIND, sort=False):
+        if not changed_network(group):
+            found.append(group)
+            continue
+        # Nothing says which version at one width goes with which at another, so each stands alone.
+        variants = (group["variant"] + ",network=" + group["network"]).str.lstrip(",")
+        found += [one for _, one in group.assign(variant=variants).groupby("variant", sort=False)]
+    return found
 
 
 def paper_table(rows: pd.DataFrame) -> pd.DataFrame | None:

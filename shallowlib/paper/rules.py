@@ -5,6 +5,7 @@ its bound by its standard error, and an exponent by its whole 95% interval. A fu
 few runs.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations, pairwise
@@ -587,7 +588,7 @@ def deeper_heads(runs: Evidence, little: float, lone: float) -> Finding | None:
             continue
         deep, shallow = (1 - rows["network_error"].fillna(rows["error"]) for rows in pair)
         gain = deep.mean() - shallow.mean()
-        error = np.hypot(*(one.sem() if len(one) > 1 else lone for one in (deep, shallow)))
+        error = math.hypot(*(one.sem() if len(one) > 1 else lone for one in (deep, shallow)))
         holds = every(under(0, gain, error), under(gain, little, error))
         ours.append(f"{deep.mean():.3f} for {name} against {shallow.mean():.3f}")
         clause = f"{name} is [|not ]a little more accurate than {title(base)} ({pair[0]['schedule'].iloc[0]})"

@@ -10,7 +10,7 @@ from ..runs.spec import REVISION
 # Runs that differ in one of these columns never share a mean or a fit. A data set is known by its fingerprint.
 KIND = ["arch", "schedule", "dataset", "variant", "fingerprint"]
 SPREAD = "_seed_std"  # not "_std": a run's `noise_std` is the spread over its filters
-_NOT_MEASURED = {"id", "d", "seed", "seeds", "epochs", "classes", "revision", *KIND}
+_NOT_MEASURED = {"id", "d", "seed", "seeds", "epochs", "classes", "revision", "network", *KIND}
 
 
 def by_width(results: pd.DataFrame, columns: str | Iterable[str] | None = None) -> pd.DataFrame:
@@ -28,7 +28,7 @@ def by_width(results: pd.DataFrame, columns: str | Iterable[str] | None = None) 
         ``<column>_seed_std``, its standard deviation between seeds, which is NaN for one seed.
 
     Raises:
-        ValueError: The rows mix families, schedules, data sets or variants.
+        ValueError: The rows mix families, schedules, data sets or variants, or two networks at one width.
 
     >>> runs = pd.DataFrame({"d": [3, 3, 3, 6], "error": [0.70, 0.72, 0.74, 0.61]})
     >>> by_width(runs)  # doctest: +NORMALIZE_WHITESPACE
@@ -72,6 +72,11 @@ def usable(results: pd.DataFrame) -> pd.DataFrame:
     return results
 
 
+def changed_network(rows: pd.DataFrame) -> bool:
+    """Whether one width has two networks, as when a user's family was edited and kept its name."""
+    return {"d", "network"} <= set(rows) and bool((rows.groupby("d")["network"].nunique() > 1).any())
+
+
 def _refuse_a_mixture(rows: pd.DataFrame) -> None:
     # A CSV file gives the unchanged recipe's empty variant back as NaN.
     found = {
@@ -86,6 +91,11 @@ def _refuse_a_mixture(rows: pd.DataFrame) -> None:
                 f"These runs differ in {name} ({some}), so they cannot share a mean or a fit; "
                 f"keep one kind, as with results[results[{name!r}] == {values[0]!r}]."
             )
+    if changed_network(rows):
+        raise ValueError(
+            "These runs differ in network at one width, so the family was changed and kept its name; "
+            "keep the rows of one version, by the column 'network', or give the new version a new name."
+        )
 
 
 def _numbers(rows: pd.DataFrame, name: str) -> pd.Series:

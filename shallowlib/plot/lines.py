@@ -201,7 +201,7 @@ def _draw_paper(ax: Axes, paper: pd.DataFrame, y: str, marker: str) -> None:
     drawn = [line for line in ax.lines if line.get_gid() == _PAPERS]
     if not any(np.array_equal(line.get_ydata(), paper[y]) for line in drawn):
         # Beside several families, the legend must say which is which.
-        family = [name for key, name in TITLES.items() if published.table(key).equals(paper)]
+        family = [TITLES[arch] for arch in published.RESULTS if published.table(arch).equals(paper)]
         name = f"the paper's {family[0]}" if family else "the paper"
         name += f" at {THRESHOLD}" * (y == "noise")  # ours may be at another threshold
         _draw_law(ax, paper.reset_index(), y, name, _Look(GREY, marker, ":", "none"), _PAPERS)

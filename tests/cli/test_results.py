@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import shallowlib as sl
-from shallowlib.figures.export import save_report_figures
+from shallowlib.cli.figures import save_report_figures
 from shallowlib.paper.report import means_table, report_text
 from shallowlib.runs.record import Run
 
@@ -47,6 +47,7 @@ def test_report_reads_the_published_runs_by_default(cli):
 
 def altered(d, **changes):
     run = sl.load_run("lenet3", d)
+    changes.setdefault("id", f"{d} {changes}")
     return Run(
         run.path, "user", run.record | {key: run.record[key] | changes for key in ("identity", "summary")}
     )
@@ -66,9 +67,16 @@ def test_a_family_that_the_paper_lacks_is_reported_with_the_one_interval(tmp_pat
 
 def test_data_sets_are_told_apart_by_their_content():
     sets = [("pets", "a"), ("renamed", "a"), ("pets", "b")]
-    runs = [altered(3, dataset=name, fingerprint=key, id=name + key) for name, key in sets]
+    runs = [altered(3, dataset=name, fingerprint=key) for name, key in sets]
     table = means_table(sl.load_results(runs))
     assert dict(zip(table.dataset, table.seeds, strict=True)) == {"pets (a)": 2, "pets (b)": 1}
+
+
+def test_a_family_that_changed_under_its_name_is_reported_network_by_network():
+    results = sl.load_results([altered(3, seed=1), altered(3, seed=2), altered(6)])
+    assert list(means_table(results.assign(network=["a", "a", "c"])).seeds) == [2, 1]
+    table = means_table(results.assign(network=["a", "b", "c"]))
+    assert list(table.variant) == ["network=a", "network=b", "network=c"] and set(table.seeds) == {1}
 
 
 def test_a_report_of_failed_runs_alone_has_its_columns():
@@ -110,6 +118,18 @@ def test_verify_counts_what_it_could_and_could_not_check(cli, runs, tiny_npz, mo
     status, out, err = cli("verify", "--runs", copy, "--data", tiny_npz)
     assert status == 1 and "5 agree with their arrays and their weights" in out and "1 do not verify" in out
     assert str(damaged) in err
+
+
+@pytest.mark.slow
+def test_verify_checks_the_arrays_of_your_own_family_without_its_code(cli, tiny, tiny_npz, tmp_path):
+    from torch import nn
+
+    def build(d, classes):
+        return nn.Sequential(nn.Conv2d(3, d, 8, 8), nn.ReLU(), nn.Flatten(), nn.Linear(16 * d, classes))
+
+    sl.train(sl.Family("mine", build, "1"), 2, schedule="smoke", data=tiny, runs=tmp_path, progress=False)
+    status, out, _ = cli("verify", "--runs", tmp_path, "--data", tiny_npz)
+    assert status == 0 and "1 agree with their arrays; their weights need the code" in out
 
 
 @pytest.mark.parametrize("command", ["report", "claims", "verify"])

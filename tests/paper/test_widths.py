@@ -32,6 +32,12 @@ def test_a_mixture_is_refused_by_its_column(function, column):
         function(RUNS.assign(**{column: ["a", "a", "a", None]}), "error")
 
 
+def test_each_width_has_its_own_network_but_only_one():
+    assert sl.by_width(RUNS.assign(network=list("abbc"))).equals(sl.by_width(RUNS))
+    with pytest.raises(ValueError, match="differ in network "):
+        sl.fit_scaling(RUNS.assign(network=list("abcd")), "error")
+
+
 def test_a_renamed_data_file_is_no_mixture():
     assert sl.by_width(RUNS.assign(dataset=list("aabb"), fingerprint="f")).equals(sl.by_width(RUNS))
 

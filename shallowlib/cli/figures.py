@@ -1,4 +1,4 @@
-"""The pictures that the command line writes."""
+"""The figures of ``shallowlib report --out``."""
 
 import io
 import re
@@ -10,28 +10,8 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from .._files import StrPath, writable_folder, write_atomically
-from ..filters.clusters import find_clusters
-from ..filters.fields import field_of
 from ..paper.report import kinds, paper_table
 from ..plot.style import panels, styled
-from ..plot.text import legible, plain
-from ..runs.record import Run
-
-
-@styled
-def save_filter_picture(run: Run, path: StrPath) -> None:
-    """Write the run's filter of median noise, in the manner of the paper's Fig. 1(c)."""
-    index = run.typical_filter()
-    matrix = field_of(run.class_means, run.weight, index)
-    found = find_clusters(matrix)
-    figure = Figure(figsize=(12, 4.6), layout="compressed")
-    left, middle, right = figure.subplots(1, 3)
-    plot.matrix(matrix, ax=left)
-    plot.clusters(found, ax=middle)
-    plot.clusters(found, class_names=run.class_names, corner=True, ax=right)
-    (heading,), fonts = legible([plain(f"Filter {index} of {run}")], [f"Filter {index}"])
-    figure.suptitle(heading, family=fonts, wrap=True)
-    _save(figure, Path(path))
 
 
 @styled
@@ -59,7 +39,6 @@ def save_report_figures(results: pd.DataFrame, folder: StrPath) -> list[Path]:
 
 
 def _save(figure: Figure, path: Path) -> Path:
-    """Whole or not at all: a picture that exists is never drawn again."""
     content = io.BytesIO()
     figure.savefig(content, format=path.suffix[1:], dpi=200)
     write_atomically(path, content.getvalue())
