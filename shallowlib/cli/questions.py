@@ -1,12 +1,9 @@
 """``python -m shallowlib.questions``: compute the read-out experiments that ``results/questions`` lacks."""
 
-import json
-
-from .._files import write_atomically
 from ..data.sources import load_dataset
 from ..device.hardware import choose_hardware
 from ..questions.readouts import study
-from ..questions.stored import folder
+from ..questions.stored import FORMAT, folder
 from ..runs.provenance import provenance
 from ..runs.store import load_run
 from .errors import Arguments, Parser, guarded
@@ -17,7 +14,9 @@ RUNS = [("lenet3", 6), ("lenet3", 18), ("lenet3", 42), ("vgg5", 8), ("vgg5", 16)
 
 @guarded
 def main(arguments: Arguments) -> None:
-    Parser(prog="python -m shallowlib.questions", description=__doc__).parse_args(arguments)
+    Parser(
+        prog="python -m shallowlib.questions", description="Compute what results/questions lacks."
+    ).parse_args(arguments)
     data, hardware = load_dataset(), choose_hardware("cpu", "float32")
     if data.name != "cifar100":
         raise ValueError(f"These experiments are on CIFAR-100, not {data.name}; unset SHALLOWLIB_DATA.")
@@ -25,10 +24,6 @@ def main(arguments: Arguments) -> None:
     for arch, d in RUNS:
         if not (path := folder() / f"{arch}-d{d}.json").exists():
             with hardware.tuned():
-                result = {
-                    "format": 1,
-                    **study(load_run(arch, d), data),
-                    "provenance": provenance() | hardware.describe(),
-                }
-            write_atomically(path, json.dumps(result, indent=1).encode() + b"\n")
+                result = study(load_run(arch, d), data) | {"provenance": provenance() | hardware.describe()}
+            FORMAT.write(path, result)
             print(path, flush=True)

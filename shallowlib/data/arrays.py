@@ -2,20 +2,17 @@
 
 import math
 import zipfile
-import zlib
 from pathlib import Path
-from tokenize import TokenError
 from typing import IO
 
 import numpy as np
 
 from .. import _checks as check
+from .._stored import ZIP_ERRORS
 from .originals import DARKEST_WHITE, Originals, Stored, note
 
 KEYS = ("x_train", "y_train", "x_test", "y_test")
 _CHANNELS = (1, 3, 4)
-# What reading a damaged .npz raises, depending on where the damage is.
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, SyntaxError, TokenError)
 
 
 def read_npz(path: Path) -> Originals:

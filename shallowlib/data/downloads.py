@@ -4,10 +4,9 @@ import socket
 from http.client import HTTPException
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from .._files import writable_folder
+from .._files import locked
 from . import cifar
 from .originals import note
 
@@ -29,41 +28,34 @@ def fetch(name: str) -> Path:
         publisher = cifar.torchvision_class(name)
         folder, checksums, address = root / cifar.FOLDERS[name], cifar.checksums(name), publisher.url
     else:
-        folder, checksums, address = (
-            root / FASHION_FOLDER,
-            dict(FashionMNIST.resources),
-            FashionMNIST.mirrors[0],
-        )
+        folder, address = root / FASHION_FOLDER, FashionMNIST.mirrors[0]
+        checksums = dict(FashionMNIST.resources)
 
     def lacking() -> list[str]:
         return [file for file, md5 in checksums.items() if not utils.check_integrity(folder / file, md5)]
 
     if not lacking():
         return folder
-    lock = FileLock(writable_folder(root, "--data, once it holds a copy of the data") / f".{name}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        note(f"Another process is downloading {name}; waiting for it.")
-        lock.acquire(poll_interval=0.5)
-    patience = socket.getdefaulttimeout()
-    try:
-        socket.setdefaulttimeout(SILENT_SECONDS)  # torchvision takes no time-out, and would wait for ever
-        if files := lacking():
-            note(f"Downloading {name} into {root}; if you have a copy, stop and pass it with --data.")
-            if name in cifar.FOLDERS:
-                utils.download_and_extract_archive(address, root, md5=publisher.tgz_md5, remove_finished=True)
-            else:
-                for file in files:
-                    utils.download_url(address + file, folder, md5=checksums[file])
-    except (OSError, HTTPException, RuntimeError) as error:
-        cause = str(getattr(error, "reason", error)).rstrip(".")
-        copy = address if name in cifar.FOLDERS else f"its four .gz files from {address} into one folder"
-        raise OSError(
-            f"Cannot download {name} ({cause}); fetch {copy} some other way "
-            "and pass that copy's path with --data or SHALLOWLIB_DATA."
-        ) from error
-    finally:
-        socket.setdefaulttimeout(patience)
-        lock.release()
+    with locked(root / f".{name}.lock", f"downloading {name}", "--data, once it holds a copy of the data"):
+        patience = socket.getdefaulttimeout()
+        try:
+            socket.setdefaulttimeout(SILENT_SECONDS)  # torchvision takes no time-out, and would wait for ever
+            if files := lacking():
+                note(f"Downloading {name} into {root}; if you have a copy, stop and pass it with --data.")
+                if name in cifar.FOLDERS:
+                    utils.download_and_extract_archive(
+                        address, root, md5=publisher.tgz_md5, remove_finished=True
+                    )
+                else:
+                    for file in files:
+                        utils.download_url(address + file, folder, md5=checksums[file])
+        except (OSError, HTTPException, RuntimeError) as error:
+            cause = str(getattr(error, "reason", error)).rstrip(".")
+            copy = address if name in cifar.FOLDERS else f"its four .gz files from {address} into one folder"
+            raise OSError(
+                f"Cannot download {name} ({cause}); fetch {copy} some other way "
+                "and pass that copy's path with --data or SHALLOWLIB_DATA."
+            ) from error
+        finally:
+            socket.setdefaulttimeout(patience)
     return folder
