@@ -18,7 +18,9 @@ _END_OF_PNG = b"IEND\xaeB`\x82"
 def add_commands(commands: Any) -> None:
     about = "train one network, or resume it, and measure its filters"
     parser = commands.add_parser("train", help=about, description=about)
-    parser.add_argument("arch", metavar="ARCH", help="lenet3, vgg5 or vgg16")
+    parser.add_argument(
+        "arch", metavar="ARCH", help="lenet3, vgg5, vgg16, lenet5, vgg6, or your own as my_models:family"
+    )
     parser.add_argument("--d", type=int, required=True, help="the width: filters in the first layer")
     parser.add_argument("--seed", type=int, default=0, help="(default: 0)")
     parser.add_argument("--schedule", default="short", help="paper, short or smoke (default: short)")
@@ -56,7 +58,9 @@ def _summary(run: "Run") -> str:
     from ..paper.published import RESULTS
 
     s = run.summary
-    paper = RESULTS[s["arch"]].get(s["d"]) if s["dataset"] == "cifar100" and s["classes"] == 100 else None
+    paper = (
+        RESULTS.get(s["arch"], {}).get(s["d"]) if s["dataset"] == "cifar100" and s["classes"] == 100 else None
+    )
     rows = [
         ("test error", "error", ".3f"),
         ("validation error", "validation_error", ".3f"),

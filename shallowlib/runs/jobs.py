@@ -8,7 +8,8 @@ from ..data.sources import load_dataset
 from ..device.hardware import Hardware, choose_hardware
 from ..training.loop import Watcher
 from .plan import Entry
-from .record import CHECKPOINT, RECORD, DamagedRecord, Run, check_files, read_record
+from .record import CHECKPOINT, RECORD, Run, check_files, read_record
+from .rehearsal import check_outputs
 from .spec import Spec
 from .splits import split_for_run
 from .store import RunFailed, published_folder, run_folder
@@ -39,7 +40,7 @@ class Job:
             if run.failed:
                 return Outcome("failed", str(RunFailed(run)))
             check_files(run)
-        except DamagedRecord as error:
+        except ValueError as error:
             return Outcome("damaged", str(error))
         return Outcome("finished")
 
@@ -47,8 +48,11 @@ class Job:
         return choose_hardware(device, self.spec.recipe.precision, threads)
 
     def run(self, device: str, threads: int | None, watcher: Watcher) -> Run:
+        spec = self.spec  # whose family this process has imported anew, perhaps days later
+        if spec != Spec.of(spec.family, spec.d, spec.seed, spec.schedule, **dict(spec.changes)):
+            raise ValueError(f"The family {spec.arch} has changed since the sweep began; repeat the command.")
         hardware, data = self.hardware(device, threads), load_dataset(self.source)
-        return train_spec(self.spec, data, self.folder.parent, hardware, watcher, retry=self.retry)
+        return train_spec(spec, data, self.folder.parent, hardware, watcher, retry=self.retry)
 
 
 def prepare(
@@ -67,6 +71,8 @@ def prepare(
         if (cut := (source, recipe.classes, recipe.validation)) not in tried:
             split_for_run(dataset, recipe, spec.seed)
             tried.add(cut)
+        if spec.own:
+            check_outputs(spec.family, spec.d, recipe.classes or len(dataset.class_names))
         published = run_folder(published_folder(), spec, dataset.name, dataset.fingerprint)
         if not (skip_published and (published / RECORD).exists()):
             folder = run_folder(root, spec, dataset.name, dataset.fingerprint)

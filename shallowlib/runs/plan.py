@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from .. import _checks as check
 from .._files import StrPath
+from ..families import as_family
 from ..training.recipes import OVERRIDES
 from .spec import Spec
 
@@ -60,13 +61,13 @@ def read_plan(plan: StrPath) -> list[Entry]:
     entries: list[Entry] = []
     for number, grid in enumerate(grids, 1):
         try:
-            entries += _expand(grid)
+            entries += _expand(grid, path.parent)
         except ValueError as error:
             raise ValueError(f"{path}, table {number}: {error}") from error
     return list(dict.fromkeys(entries))
 
 
-def _expand(grid: dict[str, list[Any]]) -> Iterator[Entry]:
+def _expand(grid: dict[str, list[Any]], folder: Path) -> Iterator[Entry]:
     for key, values in grid.items():
         check.one_of("key", key, KEYS)
         if not values:
@@ -80,4 +81,4 @@ def _expand(grid: dict[str, list[Any]]) -> Iterator[Entry]:
             raise ValueError(f"data must be a name or a path in quotes, not {data!r}.")
         if data and min(data) < " ":
             raise ValueError(f"data holds the control character {min(data)!r}; {_BACKSLASHES}.")
-        yield Entry(Spec.of(**options), data)
+        yield Entry(Spec.of(as_family(options.pop("arch"), folder), **options), data)

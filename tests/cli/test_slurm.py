@@ -51,6 +51,15 @@ def test_an_array_trains_every_run_and_reports_the_failed_one(folder, monkeypatc
     assert sorted(sl.load_results(folder / "runs").status) == ["failed", "finished", "finished"]
 
 
+def test_a_family_of_ones_own_trains_on_a_node(folder, own_models):
+    (folder / own_models.name).write_bytes(own_models.read_bytes())
+    out, err = submit(
+        folder, 'epochs = 1\n[[runs]]\narch = "own_models:family"\nd = 2\nepochs = 1'
+    ).communicate()
+    assert out == "2 finished, 0 failed.\n", err
+    assert sorted(sl.load_results(folder / "runs").arch) == ["lenet3", "patches"]
+
+
 def test_a_refused_job_is_one_sentence(folder):
     _, err = submit(folder, "", "partition=nowhere").communicate()
     assert err.splitlines()[-1].startswith("Slurm refused the job") and "nowhere" in err

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -11,6 +12,8 @@ import pytest
 
 import shallowlib as sl
 from shallowlib.runs import sweep as local
+from shallowlib.runs.jobs import Job
+from shallowlib.runs.spec import Spec
 
 
 @pytest.fixture
@@ -184,3 +187,26 @@ def test_ctrl_c_while_a_worker_starts_is_one_sentence(tiny_npz, tmp_path):
     process.send_signal(signal.SIGINT)
     err = process.communicate(timeout=300)[1]
     assert process.returncode == 130 and "Traceback" not in err and err.endswith("last checkpoint.\n")
+
+
+@pytest.mark.slow
+def test_a_family_beside_the_plan_is_checked_and_trained(cli, own_models, tiny_npz):
+    def sweep(name):
+        (plan := own_models.with_name("plan.toml")).write_text(
+            f'[[runs]]\narch = "own_models:{name}"\nd = 2\nepochs = 1'
+        )
+        return cli("sweep", plan, "--data", tiny_npz, "--runs", plan.with_name("runs"))
+
+    status, _, err = sweep("wrong")
+    assert (status, err.count("\n")) == (1, 1) and not own_models.with_name("runs").exists()
+    assert sweep("family")[:2] == (0, "1 finished, 0 failed.\n")
+    assert sl.load_results(own_models.with_name("runs")).arch.tolist() == ["patches"]
+
+
+def test_a_family_that_is_edited_while_its_run_waits_is_not_trained(own_models, tiny_npz, monkeypatch):
+    monkeypatch.chdir(own_models.parent)
+    sent = pickle.dumps(Job(Spec.of("own_models:family", 2), str(tiny_npz), own_models.parent / "run", False))
+    own_models.write_text(own_models.read_text().replace("ReLU", "Sigmoid"))
+    del sys.modules["own_models"]
+    with pytest.raises(ValueError, match="patches has changed since the sweep began"):
+        pickle.loads(sent).run("cpu", 1, None)

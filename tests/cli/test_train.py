@@ -27,6 +27,13 @@ def test_a_half_written_picture_is_drawn_again(cli, tiny_npz):
     assert cli(*command)[0] == 0 and picture.read_bytes() == whole
 
 
+@pytest.mark.slow
+def test_a_family_in_the_current_folder_trains(cli, own_models, tiny_npz, monkeypatch):
+    monkeypatch.chdir(own_models.parent)
+    status, out, _ = cli("train", "own_models:family", "--d", 2, "--epochs", 1, "--data", tiny_npz)
+    assert status == 0 and out.startswith("patches d = 2") and "has 2 filters" in out and "One filter" in out
+
+
 def test_a_cifar100_summary_stands_beside_the_papers():
     from shallowlib.cli.train import _summary
 
