@@ -158,6 +158,7 @@ def test_any_edit_of_a_record_gives_a_result_or_a_sentence(twice_probed, tmp_pat
     read_whole(folder)
 
 
+@pytest.mark.slow
 @given(
     st.sampled_from(["record.json", "arrays.npz"]), st.integers(0), st.integers(0, 99), st.binary(max_size=4)
 )

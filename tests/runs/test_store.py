@@ -6,7 +6,6 @@ import pytest
 import torch
 
 import shallowlib as sl
-from shallowlib.paper.evidence import all_series
 from shallowlib.runs.publish import publish
 from shallowlib.runs.record import read_record
 from shallowlib.runs.store import read_runs, usable
@@ -138,7 +137,7 @@ def test_a_renamed_data_file_is_the_same_run_and_the_same_series(runs, tiny_npz,
     with pytest.raises(LookupError, match="that you have it on: tiny"):
         load(runs, dataset="other name")
     sl.train("vgg5", 2, epochs=2, data=renamed, runs=runs)
-    assert [(one.dataset, one.widths) for one in all_series(read_runs(runs))] == [("tiny", [1, 2])]
+    assert sl.by_width(sl.load_results(runs)).index.tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(
