@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -27,7 +28,10 @@ def whole(what: str, value: object, low: int, high: float = math.inf) -> int:
 
 def number(what: str, value: object, low: float, high: float = math.inf, *, ends: str = "()") -> float:
     """Check for a finite number in an interval; ``ends`` is one of "()", "[)", "(]" and "[]"."""
-    x = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    x = math.nan
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):  # a whole number too large for a float
+            x = float(value)
     if low < x < high or (x == low and ends[0] == "[") or (x == high and ends[1] == "]"):
         return x
     bounds = f"{'at least' if ends[0] == '[' else 'above'} {low:g}"

@@ -11,7 +11,6 @@ import numpy as np
 from .. import _checks as check
 from .._files import write_atomically
 from .._stored import Format, sha256
-from .._stored import pack_arrays as pack_arrays
 from ..architectures import TITLES
 from ..filters.clusters import THRESHOLD
 from ..filters.fields import Factors
