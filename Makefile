@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/.installed
 
-.PHONY: book test notebooks preview lab clean
+.PHONY: book test quick notebooks preview lab clean
 
 book: $(READY)  ## execute every notebook and write the book to _build/html
 	"$(BIN)/python" -m shallowlib book --out _build
@@ -13,14 +13,17 @@ test: $(READY)  ## the tests, and nbval on every notebook
 	OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest -n auto --maxprocesses 4
 	"$(BIN)/python" -m pytest --nbval notebooks
 
+quick: $(READY)  ## only the tests that take no time
+	OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest -n auto --maxprocesses 4 -m "not slow"
+
 notebooks: $(READY)  ## refresh the stored .ipynb files from their sources; ONLY=lenet3 for some
 	"$(BIN)/python" -m shallowlib.book refresh $(ONLY)
 
 preview: $(READY)  ## render the stored outputs to _build/preview/html; ONLY=lenet3 for some pages
 	"$(BIN)/python" -m shallowlib.book preview $(ONLY)
 
-lab: $(READY)  ## open the notebooks with live sliders
-	"$(BIN)/python" -m jupyterlab notebooks
+lab: $(READY)  ## open the notebooks with live sliders; from the root, so that their links to book/ work
+	"$(BIN)/python" -m jupyterlab --LabApp.default_url=/lab/tree/notebooks/index.ipynb
 
 clean:
 	rm -rf _build

@@ -15,6 +15,11 @@ bibtex_bibfiles: [book/references.bib]
 latex:
   use_jupyterbook_latex: false  # it would number the figures
 
+repository:
+  # With a URL, every page gets a button to the repository; with one on GitHub, every chapter also gets one to Colab.
+  url: ""
+  branch: main
+
 html:
   home_page_in_navbar: true
 
@@ -28,14 +33,12 @@ sphinx:
     include_patterns: ["book/*.md", "notebooks/*.ipynb"]
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_context: {default_mode: auto}
     html_show_copyright: false
-    html_show_search_summary: false  # it fetches each page, which a browser forbids from file://
     myst_heading_anchors: 3
     nb_render_markdown_format: myst
     nb_merge_streams: true
-    nb_code_prompt_show: Show the code
-    nb_code_prompt_hide: Hide the code
     # A page has no kernel, so it takes a slider's HTML and none of the widgets' remote scripts.
     nb_mime_priority_overrides: [[html, text/html, 5]]
     nb_ipywidgets_js: {}

@@ -19,6 +19,9 @@ parts:
   - caption: Beyond the paper
     chapters:
       - glob: notebooks/beyond_*
+  - caption: How a network learns the structure of its data
+    chapters:
+      - glob: notebooks/structure_*
   - caption: The manual
     chapters:
       - file: book/install
@@ -36,6 +39,3 @@ parts:
       - file: book/contributing
       - file: book/cite
       - file: book/bibliography
-  - caption: How a network learns the structure of its data
-    chapters:
-      - glob: notebooks/structure_*

@@ -1,147 +1,428 @@
 # %% [markdown]
 # # 2.1 LeNet-3: what does one filter know?
 #
-# LeNet-3 is about the smallest network that can be called convolutional: two layers of filters, and then
-# the answer. We ask it to sort the photographs of CIFAR-100 into 100 classes, look at its output through
-# one filter at a time, and watch what changes as we give it more filters.
+# A trained network sorts photographs into 100 classes, and every one of its filters has a say in every answer. What
+# would it answer if only *one* filter were allowed to speak?
+#
+# We ask this of LeNet-3, about the smallest network that can be called convolutional. You will compute a filter's
+# **field matrix** in one line, find its **clusters** by hand, and see what happens to them when the network gets wider.
+# Everything else in this book is built from these three steps, which are section 2.1 of
+# [Tevet et al. (2024)](../book/bibliography.md).
 
-# %% tags=["remove-cell"]
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
 import shallowlib as sl
-from shallowlib.book import readings, show, verdicts
-from shallowlib.book.chapter import Chapter
-from shallowlib.book.readings import count, number
-from shallowlib.figures import diagrams, matrices
-from shallowlib.figures.explorer import explorer
-from shallowlib.figures.scaling import scaling
 
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters"]
 d = None  # the width; None takes the widest run there is
 seed = None  # None takes the lowest there is
-schedule = None  # "paper", "short" or "smoke"; None takes the most faithful there is
+schedule = None  # "paper", "short" or "smoke"; None takes the most faithful
+epochs = None  # None takes the schedule's own number
 threshold = 0.3
-data = None  # as for `shallowlib train --data`
+data = None  # your own images, in place of CIFAR-100
 runs = None  # a folder of your own runs
 allow_training = True  # train the run if there is none
 
 # %% tags=["remove-input"]
-chapter = Chapter(d, seed, schedule, threshold, data, runs, allow_training)
-run = chapter.run("lenet3")
-width, classes = run.summary["d"], run.summary["classes"]
+from shallowlib.book import diagrams, verdicts
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("2_1_lenet3", globals())
+d, seed, schedule, data = chapter.choose("lenet3")
 
 # %% [markdown]
-# ## One number sets the size
+# ## The network
 #
-# The first layer has $d$ filters and the second has $16d/6$. At $d = 6$ these are the 6 and 16 filters of
-# the classic LeNet-5. We call $d$ the **width**. Changing it changes nothing else in the architecture, so the network stays
-# two layers deep however large it grows.
+# LeNet-3 has two layers of filters, and then the answer. The first layer has $d$ filters and the second has $16d/6$, so
+# one number sets the size of the whole network. We call $d$ the **width**.
+#
+# Training is the slow part, so the library comes with finished runs. We load the widest, which was trained on the small
+# photographs of CIFAR-100 with the authors' own recipe, the `paper` schedule.
+
+# %%
+d, seed, schedule = d or 42, seed or 0, schedule or "paper"
+run = sl.load_run(
+    "lenet3", d, seed=seed, schedule=schedule, epochs=epochs, data=data, runs=runs
+)
+print(run)
+print(f"test error: {run.error:.1%}")
 
 # %% tags=["remove-input"]
-show.figure(
-    diagrams.architecture("lenet3", width, classes),
-    "fig-lenet3",
-    f"**LeNet-3 at d = {width}**, after the paper's Fig. 1(a). Under each layer is the size of what it passes on.",
-    alt="An image passes through two convolutions, each followed by pooling, and then one fully connected layer.",
-)
-show.text(f"""
-    This one has {run.summary["parameters"]:,} parameters. After {count(run.summary["epochs"], "epoch")} it gets
-    {run.error:.1%} of the test images wrong; guessing would get {1 - 1 / classes:.0%} wrong.
-""")
+diagrams.architecture("lenet3", d, len(run.class_names))
+chapter.check("three photographs in five", lambda: abs(run.error - 0.4) < 0.03)
+
+# %% [markdown] figure="fig-lenet3" alt="An image passes through two convolutions, each followed by pooling, and then one fully connected layer."
+# **LeNet-3**, after the paper's Fig. 1(a). Under each layer is the size of what it passes on.
 
 # %% [markdown]
+# It names three photographs in five correctly, where guessing would get one in a hundred.
+#
 # ## Silence every filter but one
 #
-# Each filter of the second layer ends in a map of 5 × 5 numbers, and each output adds up the maps of all
-# the filters, with weights. That sum is the output's **field**, and the largest field names the class. Now
-# keep the weights of one filter and set all the others to zero. The outputs see the image through a keyhole.
+# Each filter of the second layer ends in a small map, 5 × 5 numbers that say how strongly it responds in each part of
+# the image. Each of the 100 outputs adds up all the maps, with weights. That sum is the output's **field**, and the
+# largest field names the class.
+#
+# Now keep the weights of one filter, and set all the others to zero. The outputs see the image through a keyhole.
 
 # %% tags=["remove-input"]
-show.figure(
-    diagrams.silencing(5, classes),
-    "fig-silencing",
-    "**One filter on its own**, after the paper's Fig. 1(b). Each line stands for 25 weights, one from each unit.",
-    alt="Five grids of 25 units are wired to a row of outputs. One grid and its wires are red; the rest are grey.",
-)
+diagrams.silencing(len(run.class_names))
+
+# %% [markdown] figure="fig-silencing" alt="Five grids of 25 units are wired to a row of outputs. One grid and its wires are red; the rest are grey."
+# **One filter on its own**, after the paper's Fig. 1(b). Each line stands for 25 weights.
 
 # %% [markdown]
-# Show this network every test image of class $i$, and average the field on output $j$. That gives one
-# element $M(i, j)$ of the filter's **field matrix**, which we divide by its largest element. A filter that
-# recognised every class would have a bright diagonal and nothing else. To see what a real one has, we clip
-# the matrix at a threshold, and reorder the labels so that those which light up each other's outputs sit
-# together.
+# Show this network every test image of class $i$, and average the field on output $j$. That is one element $M(i, j)$ of
+# the filter's **field matrix**.
+#
+# We need not run the network again to get it. A field is a weighted sum, and the average of a weighted sum is the
+# weighted sum of the averages. So two arrays are enough, and every run keeps them: each class's average maps, and the
+# weights.
 
 # %%
-index = matrices.typical_filter(run.fields, threshold)  # median noise
-found = sl.find_clusters(run.fields[index], threshold)
-found
-
-# %% tags=["remove-input"]
-show.figure(
-    matrices.one_filter(run.fields[index], run.class_names, threshold),
-    "fig-one-filter",
-    f"""**Filter {index}, one of {len(run.fields)}**, after the paper's Fig. 1(c). It is the filter with the median
-    noise, so it is typical and not the prettiest.""",
-    alt=f"""Four views of one filter's matrix: raw, clipped, permuted and magnified. It has
-    {count(len(found.clusters), "cluster")}, {found.noise} noise elements and {found.negatives} negative ones.""",
-)
-layer = run.statistics(threshold)
-largest = [show.plain(run.class_names[label]) for label in max(found.clusters, key=len, default=[])]
-example = f"This filter's largest is *{show.listed(largest)}*." if largest else "This filter has none."
-show.text(f"""
-    There are three things to see in [the permuted matrix](#fig-one-filter).
-
-    - **Clusters**, the white blocks on the diagonal. An image of any class in a cluster excites the outputs of
-      all of them. The filter says "it is one of these", and cannot say which. {example}
-    - **Noise**, in yellow: strong votes outside the clusters, {found.noise:,} of them here. A yellow column is an
-      output that this filter excites for many classes.
-    - **Negative elements**, in green: strong votes *against* an output, {found.negatives:,} here.
-      [Section 4.10](4_10_negative_elements.ipynb) asks whether they help.
-
-    Over the whole layer, a filter has {number(layer["clusters"], ".1f")} clusters of
-    {number(layer["cluster_size"], ".1f")} labels on average, and a noise of **n = {number(layer["noise"])}**.
-    No filter knows much. But different filters have different clusters, and when their fields are added up,
-    the right label tends to be the one on which they agree.
-""")
-show.text(readings.dead_filters(run, threshold))
+print(run.class_means.shape)  # (class shown, filter, position in the map)
+print(run.weight.shape)  # (output, filter, position in the map)
 
 # %% [markdown]
+# Pick one filter from both, and multiply. So that we cannot be accused of choosing the prettiest, `typical_filter` picks
+# it by a fixed rule, which we will meet [below](#All-the-filters). Then divide by the largest element, which puts all
+# filters on one scale.
+
+# %%
+f = run.typical_filter(threshold)
+M = run.class_means[:, f] @ run.weight[:, f].T  # (class shown, output)
+M /= M.max()
+
+assert np.allclose(M, run.fields[f])  # the library has them all ready
+sl.plot.matrix(M, class_names=run.class_names)
+
+# %% [markdown] figure="fig-field-matrix" alt="A 100 by 100 matrix, mostly dark, with a few white and green columns. The brightest points are in the rows of tiger and leopard."
+# **The field matrix of one filter**, after the paper's Fig. 1(c). A row is the class shown, and a column is an output.
+# White is a vote for that output, and green a vote against it.
+
+# %% [markdown]
+# A filter that recognised every class would have a white diagonal and nothing else. This one has *columns*. Whatever it
+# is shown, it votes for the same few outputs and against a few others, and little changes from row to row but how
+# loudly. It is loudest for a tiger.
+#
+# ## Find its clusters
+#
+# To get from shades of grey to something that we can count, we call a vote *strong* if it reaches a
+# **threshold**, for which the paper takes 0.3. Start with the diagonal: which classes give a strong vote to their own output? And how do those
+# classes vote for each other?
+
+# %%
+names = np.array(run.class_names)
+strong = M >= threshold
+known = np.flatnonzero(strong.diagonal())
+
+pd.DataFrame(M[np.ix_(known, known)], index=names[known], columns=names[known])
+
+# %% [markdown]
+# Read along the row of the leopard. Leopards excite the output for *leopard*, but they excite the one for *tiger* even
+# more, and foxes do much the same. The filter says "it is one of these", and cannot say which.
+#
+# Such a group is a **cluster**: a set of classes that all vote strongly for themselves and for each other. To find one,
+# go through these classes in order, and let each join if it and every member so far vote for each other.
+
+# %%
+cluster = []
+for j in known:
+    if all(strong[i, j] and strong[j, i] for i in cluster):
+        cluster.append(j)
+
+names[cluster].tolist()
+
+# %% [markdown]
+# Three furry hunters, and a tin can. Nobody told the filter what belongs together, and it need not agree with us. The
+# table shows how close a call it was: the can only just reaches the threshold, and the wolf is shut out because its vote
+# for the can only just fails to.
+#
+# `find_clusters` repeats our loop on the classes that are left over, until there are none. If we then reorder the classes
+# so that each cluster's members are neighbours, the clusters become blocks on the diagonal.
+
+# %%
+found = sl.find_clusters(M, threshold)
+for members in found.clusters:
+    print(", ".join(names[members]))
+
+sl.plot.clusters(found, class_names=run.class_names)
+
+# %% [markdown] figure="fig-clusters" alt="A black matrix with two small white blocks in its top left corner, yellow columns under them, and scattered green columns to the right."
+# **The same matrix, clipped at the threshold and reordered**, after the paper's Fig. 1(c).
+
+# %%
+sl.plot.clusters(found, class_names=run.class_names, corner=True)
+
+# %% [markdown] figure="fig-corner" alt="A white block of four by four for can, fox, leopard and tiger, and one of two by two for hamster and wolf, with yellow elements around them."
+# **Its top left corner, magnified.**
+
+# %% tags=["remove-input"]
+chapter.check("it is loudest for a tiger", lambda: names[M.max(1).argmax()] == "tiger")
+chapter.check(
+    "leopards excite tiger even more",
+    lambda: names[M[42].argmax()] == "tiger" == names[M[34].argmax()],
+)
+chapter.check(
+    "three animals and a can",
+    lambda: list(names[cluster]) == ["can", "fox", "leopard", "tiger"],
+)
+chapter.check(
+    "the can only just reaches the threshold",
+    lambda: M[16, 16] < 0.32 and 0.28 < M[97, 16] < 0.3,
+)
+chapter.check("our loop finds the first cluster", lambda: found.clusters[0] == cluster)
+chapter.check(
+    "most noise lies under the clusters",
+    lambda: strong[:, known].sum() > 0.75 * strong.sum(),
+)
+
+# %% [markdown]
+# There are three things to see.
+#
+# - **Clusters**, the two small white blocks in the top left corner. They are what the filter knows.
+# - **Noise**, in yellow: strong votes outside the clusters. Most lie in the columns under them, where an image that is no
+#   tiger still gets a vote for *tiger*. The number of yellow elements is the filter's noise, $n$.
+# - **Negative elements**, in green: strong votes *against* an output.
+#   [Section 4.10](4_10_negative_elements.ipynb) asks whether they help.
+#
+# ## All the filters
+#
+# `run.table` does the same for every filter of the layer. Here are the first few, with a bar between clusters.
+
+# %%
+filters = run.table(threshold)
+filters[["clusters", "noise", "classes"]].head()
+
+# %% [markdown]
+# Each has its own few favourites, and they differ a great deal in their noise. A filter whose matrix has no positive
+# element at all is **dead**: it has no largest element to divide by, so we leave it out of every mean.
+
+# %%
+noise = filters["noise"].dropna()
+print(f"{len(noise)} live filters of {len(filters)}; mean noise {noise.mean():.0f}")
+
+plt.hist(noise, bins=20, edgecolor="white")
+plt.axvline(found.noise, color="black", linestyle="--", label=f"filter {f}")
+plt.xlabel("noise of a filter")
+plt.ylabel("filters")
+plt.legend()
+plt.show()
+
+# %% [markdown] figure="fig-lenet3-noise" alt="A histogram of the filters' noise, with most filters at a few hundred and a long tail to the right."
+# **Quiet filters and noisy ones.** The dashed line is the filter that we took apart.
+
+# %% [markdown]
+# Ours sits in the middle, and that was the rule: the typical filter is the one with the median noise.
+#
+# If every filter is this vague, how does the network get anything right? Let them all speak again. Their fields add up,
+# so we can add up their matrices, and count the classes whose strongest vote goes to the right output.
+
+# %%
+votes = np.einsum("ifp,jfp->fij", run.class_means, run.weight)  # every M, undivided
+right = np.arange(len(names))
+
+alone = (votes.argmax(axis=2) == right).sum(axis=1)
+together = (votes.sum(axis=0).argmax(axis=1) == right).sum()
+print(f"classes right: {alone.max()} by the best filter, {together} by all together")
+
+# %% tags=["remove-input"]
+chapter.check(
+    "no filter gets more than a handful",
+    lambda: alone.max() <= 5 and together == 100,
+)
+
+# %% [markdown]
+# No filter gets more than a handful, and together they get every one. Each filter is wrong in its own way, and the right
+# class is the one on which they agree. (These are class averages. A single photograph is harder, as the test error shows.)
+#
 # ## Try it
 #
-# The paper uses a threshold of 0.3. Raise it, and the noise thins out while the clusters shrink to the
-# filter's favourite labels. Lower it, and whole columns light up. This page holds a few filters; in a running
-# notebook the slider reaches all of them.
+# Choose any filter, and move the threshold. Raise it, and the noise thins out while the clusters shrink to the filter's
+# favourites. At which threshold does the tin can drop out? Can you find a filter for trees, or for things with wheels?
 
 # %%
-explorer(run.fields, run.class_names, threshold=threshold)
+run.explorer(threshold)
 
 # %% [markdown]
 # ## More filters, and quieter ones
 #
-# Here is the paper's central observation. As LeNet-3 widens, its error $\varepsilon$ falls, which surprises
-# nobody. But the paper finds that the mean noise $n$ of a *single filter* falls too, and that both follow
-# power laws,
+# Here is the paper's central claim. A wider network makes fewer errors, which surprises nobody: it has more voters. But
+# the paper finds that each voter gets *better* too. The error $\varepsilon$ and the mean noise per filter $n$ both fall as
+# **power laws** of the width,
 #
-# $$\varepsilon \propto d^{-a}, \qquad n \propto d^{-b},$$
+# $$\varepsilon \propto d^{\,a}, \qquad n \propto d^{\,b},$$
 #
-# which are straight lines on logarithmic axes. We call the slope of such a line its exponent, with its minus sign.
-# A wide network would then be better not only because it has more voters, but because they are more selective.
+# with negative **exponents** $a$ and $b$. To test this we need many runs. `load_results` has a row for each, and we keep
+# those that differ from ours only in their width and their random seed.
+
+# %%
+results = sl.load_results(runs, threshold=threshold)
+dataset, variant = run.summary["dataset"], run.summary["variant"]
+ours = results.query("arch == 'lenet3' and schedule == @schedule")
+ours = ours.query("dataset == @dataset and variant == @variant")
 
 # %% tags=["remove-input"]
-show.figure(
-    scaling("lenet3", chapter.series("lenet3"), threshold, shown=run),
-    "fig-lenet3-scaling",
-    f"**LeNet-3's error and noise against its width**, after the paper's Fig. 2. {readings.SCALING_KEY}",
-    alt="Two log-log plots against the width d, of test error and of mean noise, with the paper's points and ours.",
-)
-readings.scaling(chapter, "lenet3")
+published = "arch == 'lenet3' and variant == '' and schedule == 'paper' and dataset == 'cifar100'"
+ours = chapter.enough(ours, widths=1, instead=published)
+
+# %%
+paper = sl.paper.table("lenet3")  # the paper's Table 4
+widths = sl.by_width(ours)[["seeds", "error", "noise"]]
+widths.join(paper[["error", "noise"]].add_prefix("paper's "))
 
 # %% [markdown]
-# The `paper` schedule is the authors' recipe. `short` is a tenth as long, so it can show a trend but should
-# not be expected to match the paper's values ([the schedules](4_1_training.ipynb)).
+# Both fall at every step. On logarithmic axes a power law is a straight line, and its exponent is the slope.
+
+# %%
+sl.plot.scaling(ours, "error", paper=paper)
+
+# %% [markdown] figure="fig-lenet3-error" alt="Test error against width on log-log axes. Our points lie on the paper's, along a falling, nearly straight line."
+# **Error against width**, after the paper's Fig. 2(a).
+
+# %% [markdown]
+# Our errors are within one percentage point of the paper's at every width, so its points are almost hidden under ours.
+
+# %%
+sl.plot.scaling(ours, "noise", paper=paper)
+
+# %% [markdown] figure="fig-lenet3-scaling" alt="Mean noise per filter against width on log-log axes. Our points and the paper's fall together; ours start higher."
+# **Noise against width**, after the paper's Fig. 2(b). The bars are standard deviations between seeds.
+
+# %% tags=["remove-input"]
+chapter.check(
+    "both fall at every step",
+    lambda: (widths[["error", "noise"]].diff().dropna() < 0).all(axis=None),
+)
+chapter.check(
+    "within one percentage point",
+    lambda: (widths.error - paper.error).abs().max() < 0.01,
+)
+chapter.check(
+    "about a third of the noise",
+    lambda: 0.28 < widths.noise[42] / widths.noise[3] < 0.39,
+)
+ours = chapter.enough(ours, instead=published)
+
+# %% [markdown]
+# The noise falls too: a filter of the widest network has about a third of the noise of one in the thinnest. It follows
+# the paper less closely than the error does, which is to be expected at the thin end, where the mean is over only eight
+# filters. `fit_scaling` says how well we know each exponent, with a 95% interval.
+
+# %%
+exponents = pd.DataFrame(columns=["ours", "low", "high", "the paper's"], dtype=float)
+for y in ["error", "noise"]:
+    law = sl.fit_scaling(ours, y)
+    exponents.loc[y] = law.exponent, *law.interval, sl.fit_scaling(paper, y).exponent
+
+exponents
+
+# %% tags=["remove-input"]
+low, high, theirs = (exponents[name] for name in ["low", "high", "the paper's"])
+chapter.check(
+    "both contain the paper's exponent",
+    lambda: all((low < theirs) & (theirs < high) & (high < 0)),
+)
+chapter.check(
+    "the noise's is much the wider", lambda: (high - low).noise > 2 * (high - low).error
+)
+
+# %% [markdown]
+# Both of our intervals lie below zero, and both contain the paper's exponent. The noise's interval is much the wider, so
+# its agreement means less. Nor does a fit show that the line stays straight beyond the widths that we tried, or that the quieter filters are
+# the *cause* of the smaller error. We return to [the first](beyond_1_floor.ipynb) and to
+# [the second](beyond_2_mechanism.ipynb) later.
 #
 # ## Verdicts
 
 # %% tags=["remove-input"]
-verdicts.table(chapter, "*-lenet3", "small-clusters")
+verdicts.table(chapter, "2_1_lenet3")
 
 # %% [markdown]
+# ## Exercises
+#
+# ### 1. The quietest filter
+#
+# Find the filter with the least noise, and draw its clusters. What might it be looking for?
+
+# %% [markdown]
+# #### Solution
+
+# %%
+quietest = sl.find_clusters(run.fields[noise.idxmin()], threshold)
+sl.plot.clusters(quietest, class_names=run.class_names)
+
+# %% [markdown] figure="fig-quietest" alt="An almost black matrix with one small white block in its corner, for apple, orange and pear, and a little yellow under it."
+# **The quietest filter.**
+
+# %% [markdown]
+# Apples, oranges and pears: perhaps something round, smooth and warm in colour. It is quiet because few other classes
+# look like that.
+#
+# ### 2. Does the threshold matter?
+#
+# The paper's 0.3 is a choice. Fit the noise again at a threshold of 0.5. Does it still fall? With the same exponent?
+
+# %% [markdown]
+# #### Solution
+
+# %%
+same_runs = [sl.load_run(name, runs=runs) for name in ours["id"]]
+stricter = sl.load_results(same_runs, threshold=0.5)
+
+ax = sl.plot.scaling(ours, "noise", label="as above")
+sl.plot.scaling(stricter, "noise", label="threshold 0.5", ax=ax)
+
+# %% [markdown] figure="fig-stricter" alt="Two falling lines of noise against width on log-log axes. The one for threshold 0.5 is lower and a little steeper."
+# **The noise at two thresholds.**
+
+# %% [markdown]
+# There is far less noise, and it still falls, somewhat more steeply. So the *trend* belongs to the network, while the
+# exponent's value also depends on where we draw the line.
+#
+# ### 3. How straight is the line?
+#
+# A true power law has the same slope everywhere. Compute the slope of $\log \varepsilon$ against $\log d$ between each
+# width and the one before it.
+
+# %% [markdown]
+# #### Solution
+
+# %%
+logs = np.log(widths.reset_index()[["d", "error"]]).diff()
+pd.DataFrame({"slope": (logs["error"] / logs["d"]).values}, index=widths.index)
+
+# %% [markdown]
+# The last step is the flattest, so the line bends. The paper extends it to an error of zero;
+# [a later chapter](beyond_1_floor.ipynb) asks whether one may.
+
+# %% tags=["remove-input"]
+chapter.check(
+    "apples, oranges and pears",
+    lambda: filters.classes[noise.idxmin()] == "apple, orange, pear",
+)
+chapter.check(
+    "it falls more steeply",
+    lambda: (
+        sl.fit_scaling(stricter, "noise").exponent
+        < sl.fit_scaling(ours, "noise").exponent
+    ),
+)
+chapter.check(
+    "the last step is the flattest",
+    lambda: (logs.error / logs.d).idxmax() == len(logs) - 1,
+)
+
+# %% [markdown]
+# ## What we learnt
+#
+# - A filter's **field matrix** is its average vote on each output for each class shown, and one matrix product gives it.
+# - One filter knows little: a few small **clusters** of classes that it cannot tell apart, and much **noise** around them.
+# - The network knows what its filters agree on.
+# - As LeNet-3 widens, its error and its noise per filter both fall, roughly as power laws. Our errors match the
+#   paper's closely, and our noise more loosely.
+#
 # Two layers are very few. [The next chapter](2_2_vgg5.ipynb) doubles them.

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from hatchling.builders.wheel import WheelBuilder
 from sphinx.util.console import strip_colors
 
 from .._files import StrPath, project_root, writable_folder
 from ..runs.store import read_runs, user_folder
-from . import notebooks
+from . import SLOW_IMPORT, notebooks
 
 MAX_KERNELS = 4
 _MARK = ".buildinfo"  # Sphinx leaves it in every site
@@ -30,7 +31,7 @@ def build(
         out: A folder. A book that is already in it is replaced once the new one is whole.
         runs: Read this folder's runs in place of the published ones.
         execute: With False, show the outputs that are stored in the notebooks.
-        only: Build just the pages with one of these in their name. Links to the others then warn.
+        only: Build just the pages with one of these in their name. Links to others warn, and there is no wheel.
     """
     parameters: dict[str, Any] = {"allow_training": False}
     if runs is not None:
@@ -45,6 +46,8 @@ def build(
         if execute:
             _execute([page for page in pages if page.suffix == ".ipynb"], parameters)
         _render(copy, strict=not only)
+        if not only:
+            pack_wheel(copy / "_build" / "html")
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(copy / "_build" / "html", site, copy_function=shutil.copyfile)
     return site / "index.html"
@@ -58,9 +61,7 @@ def _copy_sources(copy: Path, only: Sequence[str]) -> list[Path]:
         raise LookupError(f"No page has {' or '.join(only)} in its name; see notebooks/ and book/.")
     others = [*root.glob("book/_static/*"), *root.glob("book/*.bib"), root / "_config.yml", root / "_toc.yml"]
     for path in (*pages, *others):
-        target = copy / path.relative_to(root)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, target)  # not its permissions, which may forbid writing
+        _copy(path, copy / path.relative_to(root))
     if only:
         first, *rest = (page.relative_to(root).as_posix() for page in pages)
         toc = {"format": "jb-book", "root": first} | (
@@ -68,6 +69,24 @@ def _copy_sources(copy: Path, only: Sequence[str]) -> list[Path]:
         )
         (copy / "_toc.yml").write_text(yaml.safe_dump(toc), encoding="utf-8")
     return [copy / page.relative_to(root) for page in pages]
+
+
+def pack_wheel(site: Path) -> None:
+    """The library, for readers to download. A checkout and an installed copy give the same files."""
+    with tempfile.TemporaryDirectory() as scratch:
+        package = Path(__file__).resolve().parent.parent
+        for folder in (package, *(project_root() / name for name in ("book", "notebooks", "results"))):
+            for path in (path.relative_to(folder.parent) for path in folder.rglob("*") if path.is_file()):
+                if not any(part in ("_project", "__pycache__") or part[0] == "." for part in path.parts):
+                    _copy(folder.parent / path, scratch / path)
+        for name in ("pyproject.toml", "README.md", "LICENSE", "_config.yml", "_toc.yml"):
+            _copy(project_root() / name, Path(scratch, name))
+        next(WheelBuilder(scratch).build(directory=str(site), versions=["standard"]))
+
+
+def _copy(path: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(path, target)  # not its permissions, which may forbid writing
 
 
 def _execute(pages: list[Path], parameters: dict[str, Any]) -> None:
@@ -87,7 +106,9 @@ def _execute(pages: list[Path], parameters: dict[str, Any]) -> None:
 
 def _render(copy: Path, *, strict: bool) -> None:
     print("Rendering the pages", file=sys.stderr, flush=True)
-    program = "from jupyter_book.cli.main import main; main()"
+    program = (
+        f"import sys; sys.modules[{SLOW_IMPORT!r}] = None; from jupyter_book.cli.main import main; main()"
+    )
     command = [sys.executable, "-X", "utf8", "-c", program, "build", ".", "-q", "-n"]
     result = subprocess.run(
         command + (["-W", "--keep-going"] if strict else []),

@@ -1,8 +1,12 @@
 """Finding, executing and refreshing the notebooks."""
 
+import io
 import os
+import re
 import tempfile
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +17,17 @@ from jupyter_client.kernelspec import KernelSpecManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
-from papermill.inspection import _infer_parameters
 from papermill.parameterize import parameterize_notebook
+from PIL import Image
 
 from .._files import project_root, write_atomically
-from .chapter import NO_TRAINING
+from .chapter import CHECKING, defaults
 
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
+SOLUTION = "#### Solution"  # a cell with only this folds what follows, up to the next heading
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -42,30 +47,49 @@ def read(source: Path) -> NotebookNode:
     notebook.metadata = nbformat.from_dict(_METADATA)
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
-        cell.metadata = nbformat.from_dict({"tags": cell.metadata.get("tags", [])})
+        about = {key: cell.metadata[key] for key in ("figure", "alt") if key in cell.metadata}
+        cell.metadata = nbformat.from_dict({"tags": cell.metadata.get("tags", []), **about})
+        if is_hidden(cell):
+            cell.metadata.jupyter = {"source_hidden": True}
+            cell.metadata.cellView = "form"  # the same, to Colab
+        if cell.source == SOLUTION:
+            cell.metadata["jp-MarkdownHeadingCollapsed"] = True
     return notebook
 
 
-def parameter_names(notebook: NotebookNode) -> set[str]:
-    return {parameter.name for parameter in _infer_parameters(notebook)}
+def is_hidden(cell: NotebookNode) -> bool:
+    return "remove-input" in cell.metadata.get("tags", [])
+
+
+def families(source: Path) -> list[str]:
+    """The families of which a notebook asks for one run, with ``chapter.choose``."""
+    asked = re.findall(r'chapter\.choose\("?(\w+)', source.read_text(encoding="utf-8"))
+    return [defaults(source.stem).get(name, name) for name in asked]  # a name, or the parameter that holds it
 
 
 def isolated(scratch: Path) -> dict[str, str]:
     """An environment in which a kernel sees no user's runs or data, trains no record, and takes one core."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("SHALLOWLIB_")}
-    return kept | {"SHALLOWLIB_RUNS": str(scratch / "runs"), NO_TRAINING: "1", "OMP_NUM_THREADS": "1"}
+    return kept | {"SHALLOWLIB_RUNS": str(scratch / "runs"), CHECKING: "1", "OMP_NUM_THREADS": "1"}
 
 
-def execute(source: Path, parameters: Mapping[str, Any], *, isolate: bool = True) -> NotebookNode:
+def execute(
+    source: Path, parameters: Mapping[str, Any], *, isolate: bool = True, allow_errors: bool = False
+) -> NotebookNode:
     """Execute a notebook with those of ``parameters`` that it has, in this Python's own kernel."""
     notebook = read(source)
-    if given := {name: parameters[name] for name in parameters if name in parameter_names(notebook)}:
+    if given := {name: parameters[name] for name in parameters if name in defaults(source.stem)}:
         notebook.metadata.papermill = {}
         notebook = parameterize_notebook(notebook, given)
     # With no folders to search, "python3" is this interpreter, whatever kernels the user has installed.
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     client = NotebookClient(
-        notebook, kernel, startup_timeout=300, record_timing=False, store_widget_state=False
+        notebook,
+        kernel,
+        startup_timeout=300,
+        record_timing=False,
+        store_widget_state=False,
+        allow_errors=allow_errors,
     )
     client.extra_arguments = ["--log-level=ERROR"]
     with tempfile.TemporaryDirectory() as scratch:
@@ -77,10 +101,25 @@ def execute(source: Path, parameters: Mapping[str, Any], *, isolate: bool = True
                 f"The notebook {source.stem} stopped with {error.ename}: {error.evalue}"
             ) from error
     notebook.metadata = nbformat.from_dict(_METADATA)
-    for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            output.get("data", {}).pop(_WIDGET, None)  # it died with its kernel; the HTML sliders remain
+    for cell, following in pairwise([*notebook.cells, nbformat.v4.new_markdown_cell()]):
+        for output in list(cell.get("outputs", [])):
+            if _WIDGET in output.get("data", {}):  # it died with its kernel; its HTML twin remains
+                cell.outputs.remove(output)
+            if "image/png" in output.get("data", {}):
+                output.data["image/png"] = _in_256_colours(output.data["image/png"])
+                output.metadata.setdefault("image/png", {})["alt"] = following.metadata.get("alt", "")
     return notebook
+
+
+def _in_256_colours(encoded: str) -> str:
+    """A third of the size of the full-colour figure."""
+    picture = Image.open(io.BytesIO(b64decode(encoded))).convert("RGB")
+    picture = picture.quantize(method=Image.Quantize.FASTOCTREE)
+    # The ground was averaged with the pale colours near it, and would show as a tinted box.
+    palette, ground = picture.getpalette() or [], 3 * picture.tobytes()[0]
+    picture.putpalette([*palette[:ground], 255, 255, 255, *palette[ground + 3 :]])
+    picture.save(small := io.BytesIO(), "png")
+    return b64encode(small.getvalue()).decode()
 
 
 def write(notebook: NotebookNode, path: Path) -> None:
@@ -88,5 +127,16 @@ def write(notebook: NotebookNode, path: Path) -> None:
 
 
 def refresh(source: Path) -> None:
-    """Execute a source and store the result beside it, where nbval checks it."""
-    write(execute(source, {}), source.with_suffix(".ipynb"))
+    """Execute a source and store the result beside it, where nbval checks it. All failing cells are reported."""
+    notebook = execute(source, {}, allow_errors=True)
+    write(notebook, source.with_suffix(".ipynb"))
+    errors = [
+        f"\n  [{cell.execution_count}] {cell.source.splitlines()[0][:40]} ... {output.ename}: {output.evalue}"
+        for cell in notebook.cells
+        for output in cell.get("outputs", [])
+        if output.output_type == "error"
+    ]
+    if errors:
+        raise ValueError(
+            f"{source.stem} is stored with errors; mend them and refresh it again.{''.join(errors)}"
+        )

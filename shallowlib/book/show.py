@@ -1,8 +1,4 @@
-"""What a notebook shows: computed prose, figures and tables that read well in Jupyter and in the book.
-
-Jupyter gets pictures and plain Markdown. ``extension`` turns the same outputs, by their metadata,
-into numbered figures and tables with labels.
-"""
+"""What hidden cells show: computed sentences, notes and Markdown tables, alike in Jupyter and in the book."""
 
 import re
 from base64 import b64encode
@@ -11,12 +7,12 @@ from inspect import cleandoc
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
+from IPython import get_ipython
 from IPython.display import display
 
-from ..figures.style import png
+from .._files import csv_text
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 KEY = "shallowlib"  # in an output's metadata
@@ -24,6 +20,34 @@ KEY = "shallowlib"  # in an output's metadata
 
 class Markdown(str):
     """Text that a table shows as Markdown, and that ``plain`` leaves alone."""
+
+
+def use_the_books_style() -> None:
+    """Make the visible cells' plain Matplotlib and pandas look like the library's own figures and tables."""
+    import matplotlib
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib_inline.config import InlineBackend
+
+    from ..plot.style import NARROW, RC
+
+    matplotlib.rcParams.update({key: RC[key] for key in RC if RC[key] != matplotlib.rcParamsDefault[key]})
+    matplotlib.rcParams.update({"figure.figsize": (NARROW, 3.1), "figure.constrained_layout.use": True})
+    # Few digits, so that nbval sees the same table on every machine.
+    pd.set_option("display.float_format", number, "display.max_colwidth", None, "display.max_columns", None)
+    if shell := get_ipython():
+        InlineBackend.instance(parent=shell).figure_formats = {"retina"}
+        # A cell that ends in sl.plot.matrix(...) shows the figure, and not "<Axes: >" too.
+        shell.display_formatter.ipython_display_formatter.for_type(Axes, lambda axes: None)
+
+
+def number(value: float) -> str:
+    """
+    >>> [number(value) for value in (1089.4, 827.84, 2.5, -0.72, 0.0048, 0.0, 0.00001)]
+    ['1,089', '827.8', '2.500', '-0.720', '0.0048', '0', '1e-05']
+    """
+    styles = ((1000, ",.0f"), (10, ".1f"), (0.01, ".3f"))
+    return format(value, next((style for least, style in styles if abs(value) >= least), ".2g"))
 
 
 def plain(text: object) -> Markdown:
@@ -63,17 +87,6 @@ def note(markdown: str) -> None:
     _show("> " + body.replace("\n", "\n> "), kind="note", body=body)
 
 
-def figure(drawn: "Figure", label: str, caption: str, *, alt: str) -> None:
-    """Show a figure. Link to it with ``[words](#label)``; ``alt`` describes it to those who cannot see it."""
-    alt, caption = " ".join(alt.split()), " ".join(caption.split())
-    metadata = {
-        "image/png": {"alt": alt, "width": round(100 * drawn.get_figwidth())},
-        KEY: {"kind": "figure", "label": label, "caption": caption},
-    }
-    display({"image/png": b64encode(png(drawn)).decode(), "text/plain": alt}, metadata=metadata, raw=True)
-    _show(caption, kind="caption")
-
-
 def table(
     rows: "DataFrame", label: str = "", caption: str = "", *, formats: Mapping[str, str] | None = None
 ) -> None:
@@ -88,10 +101,10 @@ def table(
 
 
 def downloads(tables: Mapping[str, "DataFrame"]) -> None:
-    """Show links that save tables as CSV, by file name. For numbers and our own words, never a user's."""
+    """Show links that save tables as CSV, by file name."""
     links = []
     for name, rows in tables.items():
-        content = b64encode(rows.to_csv(index=False, lineterminator="\n", float_format="%.6g").encode())
+        content = b64encode(csv_text(rows, float_format="%.6g").encode())
         links.append(f'<a download="{name}" href="data:text/csv;base64,{content.decode()}">{name}</a>')
     display({"text/html": f"<p>Download: {' · '.join(links)}</p>"}, raw=True)
 

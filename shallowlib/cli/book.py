@@ -1,9 +1,13 @@
 """The commands that execute notebooks: ``book`` and ``grid``."""
 
+import sys
+import time
 from argparse import Namespace
 from importlib.util import find_spec
 from typing import Any
 
+from ..book import SLOW_IMPORT
+from .errors import Arguments, Parser, guarded
 from .options import add_reading_options, whose_runs
 
 
@@ -23,9 +27,10 @@ def add_commands(commands: Any) -> None:
     grid.add_argument(
         "--schedule", help="paper, short or smoke (default: the most faithful run there is, else short)"
     )
-    grid.add_argument("--threshold", type=float, default=0.3, help="(default: 0.3)")
+    grid.add_argument("--epochs", type=int, help="(default: the schedule's own number)")
+    grid.add_argument("--threshold", type=float, help="(default: 0.3)")
     grid.add_argument("--data", metavar="SOURCE", help="as for train")
-    grid.add_argument("--runs", metavar="DIR", help="as for train; means and fits then use only these runs")
+    grid.add_argument("--runs", metavar="DIR", help="as for train")
     grid.add_argument("--out", default="_build/grid", metavar="DIR", help="(default: _build/grid)")
     grid.add_argument("--dry-run", action="store_true", help="list the runs, and stop")
 
@@ -42,12 +47,37 @@ def _grid(args: Namespace) -> None:
     _need_the_extra()
     from ..book.grid import run_grid
 
-    shared = {name: getattr(args, name) for name in ("schedule", "threshold", "data", "runs")}
-    run_grid(args.notebook, args.d, args.seed, shared, None if args.dry_run else args.out)
+    options = {name: getattr(args, name) for name in ("schedule", "epochs", "threshold", "data", "runs")}
+    given = {name: value for name, value in options.items() if value is not None}
+    run_grid(args.notebook, args.d, args.seed, given, None if args.dry_run else args.out)
+
+
+@guarded
+def author(arguments: Arguments) -> None:
+    """For those who write the book: ``python -m shallowlib.book refresh|preview [NAME ...]``."""
+    parser = Parser(prog="python -m shallowlib.book")
+    parser.add_argument(
+        "job", choices=["refresh", "preview"], help="execute and store, or render what is stored"
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help="part of a page's name (default: all pages)")
+    parser.add_argument("--out", default="_build/preview", metavar="DIR", help="where a preview goes")
+    args = parser.parse_intermixed_args(arguments)
+    _need_the_extra()
+    if args.job == "preview":
+        from ..book.build import build
+
+        print(build(args.out, execute=False, only=args.names))
+        return
+    from ..book import notebooks
+
+    for source in notebooks.sources(*args.names):
+        started = time.perf_counter()
+        notebooks.refresh(source)
+        size = source.with_suffix(".ipynb").stat().st_size
+        print(f"{source.stem}: {time.perf_counter() - started:.0f} s, {size / 1000:.0f} kB", flush=True)
 
 
 def _need_the_extra() -> None:
+    sys.modules.setdefault(SLOW_IMPORT, None)  # type: ignore[arg-type]
     if not all(map(find_spec, ["jupyter_book", "jupytext", "papermill", "ipykernel"])):
-        raise OSError(
-            "This command needs the notebook tools; install shallowlib again with its [book] extra."
-        )
+        raise OSError('This command needs the notebook tools; run `pip install ".[book]"` in your clone.')

@@ -2,10 +2,12 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from matplotlib import pyplot, rc_context
 from playwright.sync_api import sync_playwright
 
-from shallowlib.book import show
+from shallowlib.book import notebooks, show
 
 
 @pytest.fixture
@@ -18,6 +20,7 @@ def forge(shapes_run, tmp_path):
         shutil.copytree(shapes_run.path, run)
         record = json.loads((run / "record.json").read_bytes())
         record["summary"] |= {"dataset": "cifar100", **changes}
+        record["summary"]["id"] = record["identity"]["fingerprint"] = run.name  # or it would count as a copy
         (run / "record.json").write_text(json.dumps(record))
         return folder
 
@@ -30,6 +33,31 @@ def shown(monkeypatch):
     texts = []
     monkeypatch.setattr(show, "display", lambda data, **_: texts.append(data.get("text/markdown", "")))
     return texts
+
+
+@pytest.fixture(autouse=True)
+def _keep_the_style():
+    """A Chapter sets that of its whole kernel, which here is pytest."""
+    options = ("display.float_format", "display.max_colwidth", "display.max_columns")
+    with rc_context(), pd.option_context(*(word for name in options for word in (name, pd.get_option(name)))):
+        yield
+    pyplot.close("all")
+
+
+@pytest.fixture
+def execute_here(shown):
+    """Run a notebook's cells in this process, which spares a kernel and the drawing. Returns its names."""
+
+    def execute(source, parameters, cells=None):
+        names = {"display": lambda *_: None}
+        for cell in [cell for cell in notebooks.read(source).cells if cell.cell_type == "code"][:cells]:
+            exec(cell.source, names)
+            pyplot.close("all")
+            if "parameters" in cell.metadata.tags:
+                names |= {name: value for name, value in parameters.items() if name in names}
+        return names
+
+    return execute
 
 
 @pytest.fixture(scope="module")

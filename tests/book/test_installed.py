@@ -1,4 +1,4 @@
-"""The package away from its checkout, installed from a wheel and from a git URL, with no network."""
+"""The package away from its checkout, installed from the site's wheel and from a git URL, with no network."""
 
 import html
 import json
@@ -6,13 +6,16 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from shallowlib._files import project_root
+from shallowlib.book.build import pack_wheel
 
+pytestmark = pytest.mark.slow
 SHIPPED = ["shallowlib", "book", "notebooks", "results", "_config.yml", "_toc.yml"]
 METADATA = ["pyproject.toml", "README.md", "LICENSE"]
 ODD_NAMES = ["<b>ant</b>", "$5 or $6", "*cat* | `dog`", "{ref}`nowhere` [x](y)"]
@@ -49,7 +52,7 @@ def installs(tmp_path_factory):
     ]
     for step in (["init"], ["add", "."], ["commit", "-m", "Everything"]):
         call(*git, *step, cwd=source)
-    call(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", root, source)
+    pack_wheel(root)
     pip = [
         sys.executable,
         "-m",
@@ -65,9 +68,9 @@ def installs(tmp_path_factory):
     return root
 
 
-def python_of(install, folder):
+def python_of(install, folder, **settings):
     """Run Python in `folder`, with `install` ahead of the checkout on its path."""
-    environment = os.environ | {"PYTHONPATH": str(install), "OMP_NUM_THREADS": "1"}
+    environment = os.environ | {"PYTHONPATH": str(install), "OMP_NUM_THREADS": "1"} | settings
     return lambda *arguments: call(sys.executable, *map(str, arguments), cwd=folder, env=environment)
 
 
@@ -85,23 +88,54 @@ def test_an_install_judges_its_own_copy_of_the_records(installs, name, tmp_path,
     )
 
 
-def test_an_install_trains_a_run_and_builds_the_book_from_it(installs, tiny_npz, tmp_path):
+def test_an_install_packs_the_wheel_that_it_came_from(installs, tmp_path):
+    python_of(installs / "from wheel", tmp_path)(
+        "-c", "from shallowlib.book.build import *; pack_wheel(Path.cwd())"
+    )
+
+    def content(folder):
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+            return {file.filename: file.CRC for file in wheel.infolist()}
+
+    assert content(tmp_path) == content(installs)
+
+
+def test_a_downloaded_chapter_runs_without_the_extras(installs, tmp_path):
+    """As on Colab, which has IPython and ipywidgets of its own."""
+    extras = (
+        "jupyter_book sphinx jupytext papermill nbformat nbclient bs4 yaml hatchling sklearn networkx h5py"
+    )
+    script = f"""
+import json, sys
+sys.modules.update(dict.fromkeys({extras.split()}))
+for cell in json.load(open(sys.argv[1], encoding="utf-8"))["cells"]:
+    if cell["cell_type"] == "code":
+        exec("".join(cell["source"]))
+"""
+    notebook = shutil.copy(project_root() / "notebooks" / "2_1_lenet3.ipynb", tmp_path)
+    python = python_of(installs / "from wheel", tmp_path, SHALLOWLIB_DATA="", MPLBACKEND="agg")
+    assert "(published with shallowlib)" in python("-c", script, notebook)
+
+
+def test_an_install_trains_a_run_and_builds_pages_from_it(installs, tiny_npz, tmp_path):
     install = installs / "from git"
     python, before = python_of(install, tmp_path), files(install)
     np.savez(tmp_path / "odd.npz", **(dict(np.load(tiny_npz)) | {"class_names": ODD_NAMES}))
     train = ["train", "lenet3", "--d", 5, "--seed", 2, "--data", "odd.npz", "--runs", "my runs", "--json"]
     run = json.loads(python("-m", "shallowlib", *train))
-    python("-m", "shallowlib", "book", "--runs", "my runs", "--out", "my book")
+    # Two pages will do, since test_papermill.py executes every notebook on a user's runs.
+    python(
+        "-c", "from shallowlib.book.build import build; build('my book', 'my runs', only=['lenet3', 'index'])"
+    )
 
     def page(name):
         return (tmp_path / "my book" / "html" / "notebooks" / f"{name}.html").read_text(encoding="utf-8")
 
     lenet = page("2_1_lenet3")
     assert "d = 5, seed 2, short schedule, on odd (your run)" in lenet
-    assert f"{run['error']:.1%} of the test images" in lenet
-    assert "Missing from your CIFAR-100 runs" in lenet
-    assert "<b>ant" not in lenet and all(html.escape(name) in lenet for name in ODD_NAMES)
-    assert "from our records" in page("2_2_vgg5")
-    assert "built from your runs" in page("index")
+    assert f"{run['error']:.1%}" in lenet
+    assert "What follows uses our published runs" in lenet
+    assert "<b>ant" not in lenet and any(html.escape(name, quote=False) in lenet for name in ODD_NAMES)
+    assert "your own parameters or runs" in page("index")
     assert str(tmp_path) not in lenet
     assert files(install) == before

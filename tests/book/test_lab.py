@@ -1,31 +1,30 @@
-"""The explorer as a widget, in a real JupyterLab that the test starts on this machine."""
+"""A chapter in a real JupyterLab that the test starts on this machine."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
 
-import nbformat
 import pytest
 from playwright.sync_api import expect
 
-import shallowlib as sl
 from shallowlib._files import project_root
-from shallowlib.book.chapter import Chapter
-from shallowlib.book.notebooks import isolated
+from shallowlib.book.notebooks import is_hidden, isolated, read
 
+pytestmark = pytest.mark.slow
+SOURCE = project_root() / "notebooks" / "2_1_lenet3.py"
 PATIENCE = 180_000  # ms; only a failing test waits this long
 
 
 @pytest.fixture
 def lab(tmp_path):
-    """The address of the LeNet-3 chapter, without its outputs, in a server with no user settings."""
-    notebook = nbformat.read(project_root() / "notebooks" / "2_1_lenet3.ipynb", as_version=4)
-    last = next(i for i, cell in enumerate(notebook.cells) if cell.source.startswith("explorer("))
-    notebook.cells = [
-        nbformat.v4.new_code_cell(c.source) for c in notebook.cells[: last + 1] if c.cell_type == "code"
-    ]
-    nbformat.write(notebook, tmp_path / "chapter.ipynb")
+    """The address of the LeNet-3 chapter, in a server with no user settings."""
+    shutil.copy(SOURCE.with_suffix(".ipynb"), tmp_path / "chapter.ipynb")
+    settings = tmp_path / "CONFIG" / "lab" / "user-settings" / "@jupyterlab" / "notebook-extension"
+    settings.mkdir(parents=True)
+    # Otherwise only the cells in sight are in the page.
+    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
     folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     command = [
         sys.executable,
@@ -53,21 +52,22 @@ def lab(tmp_path):
         server.wait()
 
 
-def test_the_widget_redraws_at_a_threshold_that_no_page_stores(browser, lab, monkeypatch):
-    monkeypatch.delenv("SHALLOWLIB_DATA")
-    fields = Chapter().find("lenet3").fields
+def test_a_chapter_runs_with_its_hidden_cells_and_solutions_folded_and_its_links_alive(browser, lab):
+    cells = [cell for cell in read(SOURCE).cells if cell.cell_type == "code"]
     page = browser.new_page(viewport={"width": 1400, "height": 1000})
     page.set_default_timeout(PATIENCE)
     page.goto(lab)
     page.get_by_text("| Idle").wait_for()
+
+    link = page.locator(".jp-MarkdownOutput p a[href^='#']").first
+    heading = page.get_by_role("heading", name=link.get_attribute("href")[1:].replace("-", " "))
+    link.click()
+    expect(heading).to_be_in_viewport()
+
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
-
-    view, sliders = page.locator(".widget-html"), page.locator(".widget-slider")
-    before = view.locator("img").last.get_attribute("src")
-    sliders.last.locator(".noUi-handle").press("ArrowRight")
-    expect(sliders.last.locator(".widget-readout")).to_have_text("0.35")
-    found = sl.find_clusters(fields[int(sliders.first.locator(".widget-readout").inner_text())], 0.35)
-    counts = [str(len(found.clusters)), str(found.noise), str(found.negatives)]
-    expect(view.locator(".sl-counts b")).to_have_text(counts, timeout=PATIENCE)
-    assert view.locator("img").last.get_attribute("src") != before
+    page.locator(".jupyter-widgets").first.wait_for(state="attached")
+    expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0, timeout=PATIENCE)
+    expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
+    expect(page.locator(".jp-InputPlaceholder")).to_have_count(sum(map(is_hidden, cells)))
+    assert 0 < page.locator(".jp-CodeCell:visible").count() < len(cells)

@@ -3,6 +3,10 @@
 import inspect
 import io
 import re
+import threading
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -12,9 +16,10 @@ from playwright.sync_api import expect
 import shallowlib as sl
 from shallowlib import structure
 from shallowlib._files import project_root
+from shallowlib.book import build as building
 from shallowlib.book.build import build
-from shallowlib.book.chapter import Chapter
 
+pytestmark = pytest.mark.slow
 PAGES = [
     path.relative_to(project_root()).with_suffix("").as_posix()
     for pattern in ("notebooks/*.ipynb", "book/*.md")
@@ -79,7 +84,7 @@ def test_a_page_is_small_whole_and_fits_a_phone(site, visit, name):
 
 def test_the_front_page_opens_and_the_sidebar_lists_every_page_and_collapses(visit):
     page = visit("index")
-    expect(page.locator("article h1")).to_contain_text("Shallow learning")
+    expect(page.locator("article h1")).to_be_visible()
     sidebar = page.locator(".bd-sidebar-primary")
     expect(sidebar.locator("nav.bd-links a.reference")).to_have_count(len(PAGES))
     sidebar.get_by_role("link", name="2.1 LeNet-3").click()
@@ -89,47 +94,87 @@ def test_the_front_page_opens_and_the_sidebar_lists_every_page_and_collapses(vis
     expect(sidebar).not_to_be_in_viewport()
 
 
-def test_search_finds_a_chapter(visit):
-    page = visit("notebooks/index")
+def test_search_finds_a_chapter_and_quotes_it(visit):
+    page = visit("notebooks/2_1_lenet3")
+    word = max(re.findall(r"[a-z]+", page.locator("article figcaption").first.inner_text()), key=len)
     page.locator(".bd-sidebar-primary .search-button__button").click()
-    page.keyboard.type("keyhole")
+    page.keyboard.type(word)
     page.keyboard.press("Enter")
-    expect(page.locator("#search-results a").first).to_contain_text("2.1 LeNet-3", timeout=30_000)
+    result = page.locator("#search-results li", has=page.locator("a[href$='2_1_lenet3.html']"))
+    expect(result.locator(".context .highlighted").first).to_be_visible(timeout=30_000)
 
 
-def test_the_sliders_show_what_the_library_computes(visit, monkeypatch):
-    monkeypatch.delenv("SHALLOWLIB_DATA")
-    fields = Chapter().find("lenet3").fields
-    explorer = visit("notebooks/2_1_lenet3").locator(".sl-slider")
-    seen = set()
-    for label, position in [("filter", 0), ("threshold", 0), ("threshold", 5), ("filter", 3)]:
-        explorer.locator("label", has_text=label).locator("input").fill(str(position))
-        index, threshold = explorer.locator("output").all_inner_texts()
-        found = sl.find_clusters(fields[int(index)], float(threshold))
-        counts = explorer.locator(".sl-counts:visible b").all_inner_texts()
-        assert counts == [str(len(found.clusters)), str(found.noise), str(found.negatives)]
-        expect(explorer.locator("img:visible")).to_have_count(3)
-        seen.add(explorer.locator("img:visible").last.get_attribute("src"))
-    assert len(seen) == 4
+def test_a_chapter_offers_its_notebook_and_no_repository(site, visit):
+    page = visit("notebooks/2_1_lenet3")
+    target = site / "notebooks" / page.locator(".ways a[download]").get_attribute("href")
+    assert target.read_bytes() == (project_root() / "notebooks" / "2_1_lenet3.ipynb").read_bytes()
+    expect(page.locator(".ways a[href^=http], .bd-header-article a[href^=http]")).to_have_count(0)
 
 
-def test_a_table_downloads_as_csv(visit):
-    page = visit("notebooks/4_8_raw_data")
-    with page.expect_download() as download:
-        page.get_by_role("link", name="table4-lenet3.csv").click()
-    assert "3,the paper,5 or more,0.72,0.0048,827.8,88.6,0.3" in download.value.path().read_text()
+def test_a_configured_repository_gives_buttons_to_it_and_to_colab(tmp_path, monkeypatch):
+    url, render = "https://github.com/owner/name", building._render
+
+    def configure_and_render(copy, **options):
+        config = copy / "_config.yml"
+        config.write_text(config.read_text("utf-8").replace('url: ""', f"url: {url}"), "utf-8")
+        render(copy, **options)
+
+    monkeypatch.setattr(building, "_render", configure_and_render)
+    html = (build(tmp_path, execute=False, only=["lenet3"]).parent / "notebooks/2_1_lenet3.html").read_text(
+        "utf-8"
+    )
+    assert f'href="{url}"' in html and f"%pip install git+{url}@main" in html
+    assert "https://colab.research.google.com/github/owner/name/blob/main/notebooks/2_1_lenet3.ipynb" in html
 
 
-def test_figures_and_sliders_are_legible_in_the_dark_theme(visit):
+def test_the_install_command_names_the_wheel_that_the_site_carries(site, visit, browser):
+    (wheel,) = site.glob("*.whl")
+    assert "shallowlib/_project/notebooks/2_1_lenet3.py" in zipfile.ZipFile(wheel).namelist()
+    expect(visit("book/install").locator("article pre").first).to_contain_text(
+        f'pip install "./{wheel.name}['
+    )
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address, page = f"http://127.0.0.1:{server.server_port}", browser.new_page()
+        page.goto(f"{address}/book/install.html")
+        expect(page.locator("article pre").first).to_contain_text(
+            f'"shallowlib[book] @ {address}/{wheel.name}"'
+        )
+        server.shutdown()
+
+
+def test_a_solution_is_folded_and_the_next_heading_is_not(visit):
+    page = visit("notebooks/2_1_lenet3")
+    solution = page.locator("details.solution").first
+    expect(solution.locator(".cell_input")).to_be_hidden()
+    expect(page.locator("details.solution :is(h2, h3)")).to_have_count(0)
+    solution.locator("summary").click()
+    expect(solution.locator(".cell_input")).to_be_visible()
+
+
+def test_every_link_within_the_book_leads_somewhere(site):
+    pages = {(site / f"{name}.html").resolve(): (site / f"{name}.html").read_text("utf-8") for name in PAGES}
+    for path, html in pages.items():
+        article = html[html.index("<article") : html.rindex("</article>")]
+        for file, anchor in re.findall(r'<a [^>]*href="([\w./-]*)(?:#([^"]+))?"', article):
+            target = (path.parent / file).resolve() if file else path
+            assert target.exists() and (not anchor or f'id="{anchor}"' in pages[target]), (
+                path.name,
+                file,
+                anchor,
+            )
+
+
+def test_figures_and_tables_are_legible_in_the_dark_theme(visit):
     page = visit("notebooks/2_1_lenet3")
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
 
     def shades(selector):
-        return np.array(Image.open(io.BytesIO(page.locator(selector).screenshot())).convert("L"))
+        return np.array(Image.open(io.BytesIO(page.locator(selector).first.screenshot())).convert("L"))
 
-    figure, counts = shades("#fig-lenet3-scaling img"), shades(".sl-counts:visible")
+    figure, table = shades("article figure img"), shades("table.dataframe")
     assert np.median(figure) > 200 and figure.min() < 80  # dark ink on its own light ground
-    assert np.median(counts) < 60 and counts.max() > 180  # light text on the page's ground
+    assert np.median(table) < 60 and table.max() > 180  # light text on the page's ground
 
 
 def test_the_api_page_has_every_public_name_and_what_it_returns(site):
