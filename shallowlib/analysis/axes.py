@@ -51,15 +51,24 @@ def find_axis(name: str, layer: nn.Module, forward: Callable[[], Any], given: in
         return given % output.ndim
     if len(shape) == 1:
         return 1
-    if (dyed := _output(layer, forward, _Dye(turn=len(counting.axes)))) is not None:
-        stain = dyed.isnan() & ~output.isnan()
-        shares = [stain.transpose(0, axis).flatten(1).any(1).float().mean() for axis in range(1, stain.ndim)]
-        if len(narrow := [axis for axis, share in enumerate(shares, 1) if 0 < share <= 0.5]) == 1:
-            return narrow[0]
+    step_axis = None
+    for turn in range(len(counting.axes), 0, -1):  # the very last step may lie on another branch
+        dyed = _output(layer, forward, _Dye(turn))
+        if dyed is None or dyed.shape != output.shape:
+            break
+        if (stain := dyed.isnan() & ~output.isnan()).any():
+            axes = range(1, stain.ndim)
+            narrow = [
+                axis for axis in axes if stain.transpose(0, axis).flatten(1).any(1).float().mean() <= 0.5
+            ]
+            if len(narrow) == 1:
+                return narrow[0]
+            step_axis = counting.axes[turn - 1]
+            break
     if len(shape) == 3:
         # No trace: PyTorch's convention holds, unless the shape or the last step speaks against it.
         looks_first, looks_last = shape[0] != shape[1] == shape[2], shape[0] == shape[1] != shape[2]
-        if looks_first or not (looks_last or counting.axes[-1:] == [-1]):
+        if looks_first or not (looks_last or step_axis == -1):
             return 1
     raise ValueError(
         f"The layer {name!r} gives {shape} for each image, and it is not clear which axis holds the filters; "

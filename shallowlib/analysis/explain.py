@@ -155,7 +155,9 @@ class _Reader:
             raise ValueError(
                 "This result comes without its model; pass the one that it was made with as model=."
             )
-        hardware = hardware_of(model)
+        # An own read-out holds only as many digits as it was found with.
+        short = isinstance(layer, Analysis) and layer.record["provenance"].get("precision") == "bfloat16"
+        hardware = hardware_of(model, "bfloat16" if short else "float32")
         if isinstance(layer, Analysis):
             if describe(model)["fingerprint"] != (was := layer.record["model"])["fingerprint"]:
                 raise ValueError(
@@ -169,7 +171,8 @@ class _Reader:
             view = {"filter_axis": 1, "group": 1, "pool": None, "head": ""}
             self.inputs = {"shape": [3, IMAGE_SIDE, IMAGE_SIDE], "min": -1, "max": 1, "preprocessing": SCALED}
             self.read = (self.weight[0].size,)
-        self.taps, self.pool = Taps(model, [name_of(model, name)], hardware, view["head"]), view["pool"]
+        head = view["head"] and name_of(model, view["head"])
+        self.taps, self.pool = Taps(model, [name_of(model, name)], hardware, head), view["pool"]
         self.taps.axes, self.group = {name: view["filter_axis"]}, view["group"]
 
     def as_batch(self, image: Any) -> Tensor:

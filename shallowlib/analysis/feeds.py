@@ -81,10 +81,13 @@ class Feeds:
     fingerprint: str | None = None
     origins: np.ndarray | None = None  # of the test images, as in Dataset.origins
     names: Sequence[str] | None = None
+    # A data set that edits its labels may no longer number them as it lists its classes.
+    relabelled: bool = False
 
     @property
     def is_named(self) -> bool:
-        return list(self.own_names) != [str(label) for label in range(len(self.own_names))]
+        """Whether the data says which class each label is."""
+        return not self.relabelled and list(self.own_names) != list(map(str, range(len(self.own_names))))
 
     def named(self, names: Sequence[str] | None) -> "Feeds":
         """With other class names. The data's own in another order renumber the labels, and rename nothing."""
@@ -189,32 +192,35 @@ def _from_loaders(data: Any, transform: Transform | None, size: int, progress: b
         Feed(name, _loader_batches(name, x, transform, size), _length(x), progress)
         for name, x in zip(("training", "test"), data, strict=True)
     )
-    train_names, test_names = map(_suggested_names, data)
+    sets = [_data_set(loader) for loader in data]
+    train_names, test_names = map(_suggested_names, sets)
     if train_names and test_names and train_names != test_names:
         first, second = next(pair for pair in zip_longest(train_names, test_names) if pair[0] != pair[1])
         raise ValueError(
             f"The training loader has the class {first!r} where the test loader has {second!r}; "
             "give both the same classes in the same order."
         )
-    return Feeds(
-        train, test, "your data", "your DataLoaders" if transform is None else TRANSFORMED, test_names
-    )
+    relabelled = any(getattr(dataset, "target_transform", None) for dataset in sets)
+    preprocessing = "your DataLoaders" if transform is None else TRANSFORMED
+    return Feeds(train, test, "your data", preprocessing, test_names, relabelled=relabelled)
 
 
-def _suggested_names(loader: Any) -> list[str]:
-    dataset = loader if hasattr(loader, "classes") else getattr(loader, "dataset", None)
-    while isinstance(dataset, Subset):
-        dataset = dataset.dataset
+def _data_set(loader: Any) -> Any:
+    dataset = getattr(loader, "dataset", loader)
+    return _data_set(dataset) if isinstance(dataset, Subset) else dataset
+
+
+def _suggested_names(dataset: Any) -> list[str]:
     classes = getattr(dataset, "classes", None)
     return list(map(str, classes)) if isinstance(classes, list | tuple) else []
 
 
 def _length(loader: Any) -> int | None:
-    if not isinstance(loader, Iterable):
-        return len(loader)
     with suppress(TypeError):  # a stream has a sampler without a length
         if isinstance(sampler := getattr(loader, "sampler", None), Sized) and loader.batch_size:
             return len(sampler)
+        if not isinstance(loader, Iterable):
+            return len(loader)
     return None
 
 
@@ -237,7 +243,12 @@ def _loader_batches(
     indexed = not isinstance(loader, Iterable)
     items = (loader[row] for row in range(len(loader))) if indexed else loader
     pairs = (_pair(name, item, transform) for item in items)
-    for single, run in groupby(pairs, lambda pair: indexed or pair[1].ndim == 0):
+
+    def is_single(pair: tuple[Tensor, Tensor]) -> bool:
+        image, label = pair  # a batch of one image may have had its labels squeezed
+        return indexed or (label.ndim == 0 and not (image.ndim == 4 and len(image) == 1))
+
+    for single, run in groupby(pairs, is_single):
         while single and (batch := list(islice(run, size))):
             yield _stack([image for image, _ in batch]), torch.stack([label for _, label in batch])
         yield from run  # noqa: B031 (single images have been used up)

@@ -14,7 +14,7 @@ from ..filters.fields import Tally
 from .features import MEMORY_BYTES, FeatureStore, check_disk, pooled
 from .feeds import Feed, Feeds
 from .logistic import LogisticProbe, memory_needed
-from .own import find_readout, model_order, wrong_outputs
+from .own import find_readout, model_order, note_disorder, wrong_outputs
 from .result import Analysis
 from .taps import Taps
 
@@ -73,6 +73,7 @@ def with_own_readout(taps: Taps, feeds: Feeds) -> dict[str, Analysis]:
         order = model_order(tally.confusion, names, taps.model)
         tally.sums, tally.confusion = tally.sums[order], tally.confusion[order]
         names = tuple(names[label] for label in order)
+    note_disorder(tally.confusion)
     return {name: _result(name, taps, feeds, names, own.pool, {"kind": "own"}, tally, own.weight)}
 
 

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from .. import _checks as check
 from ..architectures import MAX_CLASSES
 from ..data.originals import note
+from ..filters.fields import error_rate
 from .features import check_finite, check_shape, extra_tokens
 from .taps import Taps
 
@@ -87,22 +88,27 @@ def model_order(confusion: np.ndarray, names: Sequence[str], model: nn.Module) -
     declared = getattr(getattr(model, "config", None), "id2label", None) or {}
     if sorted(declared.values()) == sorted(set(names)):
         orders["as its id2label does"] = [names.index(name) for _, name in sorted(declared.items())]
-    right, total = confusion.trace(), confusion.sum()
     for how, order in orders.items():
         moved = np.not_equal(order, labels)
         before, after = confusion.diagonal()[moved].sum(), confusion[order].diagonal()[moved].sum()
         if after - before > 2 * math.sqrt(after + before):  # more than chance would give
             note(
                 f"The model orders the classes {how}, so they are read that way; in the data's order "
-                f"its error would be {1 - right / total:.2f}. Pass class_names= to fix the order yourself."
+                f"its error would be {error_rate(confusion):.2f}. Pass class_names= to fix the order yourself."
             )
             return order
-    if (best := confusion[linear_sum_assignment(confusion, maximize=True)].sum()) > max(2 * right, total / 2):
-        note(
-            f"The model's error is {1 - right / total:.2f}, and {1 - best / total:.2f} with the classes in another "
-            "order; number the labels as its outputs, or list the data's names in that order as class_names=."
-        )
     return labels
+
+
+def note_disorder(confusion: np.ndarray) -> None:
+    """Say so if the model tells the classes apart well, but mostly under other labels."""
+    right, best = confusion.trace(), confusion[linear_sum_assignment(confusion, maximize=True)].sum()
+    if best > max(2 * right, confusion.sum() / 2):
+        note(
+            f"The model's error is {error_rate(confusion):.2f}, and {1 - best / confusion.sum():.2f} with the "
+            "classes in another order; number the labels as its outputs, or list the data's names in that order "
+            "as class_names=."
+        )
 
 
 def wrong_outputs(outputs: int, found: str) -> ValueError:

@@ -22,16 +22,19 @@ def votes(table: pd.DataFrame, ax: Axes | None) -> Axes:
     parts = [part for part in _PARTS if part != "bias" or table["bias"].any()]
     ax = given_or_new(ax, height=1.3 + 0.22 * len(parts) * len(table))
     rows, thickness, reached = np.arange(len(table)), 0.8 / len(parts), np.zeros(len(table))
+    large = table[parts].abs().max(axis=None) >= 5
     for step, part in enumerate(parts):
         label, colour = _PARTS[part]
         middles = rows - 0.4 + thickness * (step + 0.5)
         ax.barh(middles, table[part], thickness, left=reached, color=colour, label=label)
         for middle, start, value in zip(middles, reached, table[part], strict=True):
             end = max(start, start + value), middle
-            text = f"{value:+.2g}" if abs(value) < 1 else f"{value:+.1f}"
+            text = f"{value:+.{1 if large else 2}f}".replace("-", "\N{MINUS SIGN}")
             ax.annotate(text, end, (4, 0), textcoords="offset points", va="center", fontsize="small")
         reached = reached + table[part].to_numpy()
-    ax.vlines(reached, middles - thickness / 2, middles + thickness / 2, color=INK, lw=2.5, label="logit")
+    ends = ax.vlines(
+        reached, middles - thickness / 2, middles + thickness / 2, color=INK, lw=2.5, label="logit"
+    )
     ax.axvline(0, color=GREY, linewidth=0.8)
     names, families = _names(table["name"].tolist(), table.index, 18)
     counts = [f"{count} filter{'' if count == 1 else 's'}" for count in table["filters"]]
@@ -43,7 +46,7 @@ def votes(table: pd.DataFrame, ax: Axes | None) -> Axes:
     ax.set(xlabel="field on the label's output", ylim=(len(table) - 0.5, -0.5))
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "top", "right"]].set_visible(False)
-    legend_below(ax, ncols=2, fontsize="small")
+    legend_below(ax, handles=[*ax.containers[-len(parts) :], ends], ncols=2, fontsize="small")
     return ax
 
 
@@ -52,12 +55,10 @@ def mosaic(pictures: Sequence[np.ndarray], table: pd.DataFrame, ax: Axes) -> Non
     if any(picture.ndim != 3 or len(picture) not in (1, 3) for picture in pictures):
         raise ValueError(f"Inputs of shape {pictures[0].shape} are no pictures; leave out ax=.")
     ax, columns = given_or_new(ax, height=4.8), math.ceil(math.sqrt(len(pictures)))
-    names, families = _names(table["name"].tolist(), table["label"], max(52 // columns, 4))
+    names, families = _names(table["name"].tolist(), table["label"], max(46 // columns, 4))
     tall = pictures[0].shape[1] / pictures[0].shape[2]
-    across, down = (
-        1.06,
-        tall + 0.06 * columns,
-    )  # room for a line of text, whose size does not shrink with a tile
+    # Under each row is a line of text, which does not shrink with the tiles.
+    across, down = 1.06, tall + 0.06 * columns
     for place, (picture, name) in enumerate(zip(pictures, names, strict=True)):
         left, top = across * (place % columns), down * (place // columns)
         pixels = np.broadcast_to(picture.clip(0, 1), (3, *picture.shape[1:])).transpose(1, 2, 0)

@@ -229,6 +229,15 @@ def test_an_axis_that_cannot_be_traced_is_asked_for(before, shape):
     assert len(analyse(model, "0", inputs, filter_axis=1).fields) == shape[0]
 
 
+def test_a_layer_beside_another_branch_is_traced_to_its_own_last_step(images):
+    model = Calls(lambda x: model.late([model.conv(x), model.side(x)]))
+    model.conv, model.side = nn.Conv2d(3, 4, 8, 8), nn.Conv2d(3, 4, 1)
+    model.late = Calls(lambda both: both[0].permute(0, 2, 3, 1))
+    np.testing.assert_array_equal(
+        *(result.class_means for result in analyse(model, ["late", "conv"], images))
+    )
+
+
 def test_tokens_first_are_refused_even_if_as_many_as_the_images():
     model = nn.Sequential(Calls(lambda x: x.transpose(0, 1)), nn.Linear(4, 4))
     with pytest.raises(ValueError, match="with the images along the first"):

@@ -73,6 +73,12 @@ def test_a_file_without_a_view_is_explained_alike(model, loaders, tensors, optio
     np.testing.assert_array_equal(result.explain(image).votes, expected)
 
 
+def test_a_read_out_found_in_bfloat16_is_explained_in_it(model, loaders, tensors):
+    result, images = sl.analyze(model, "pool", loaders, readout="own", precision="bfloat16"), tensors[1][0]
+    logits = [result.explain(image).logits for image in images]
+    np.testing.assert_allclose(logits, model.eval()(images).detach(), atol=0.02)
+
+
 def test_wrong_models_and_images(run, model, loaders, tensors):
     result, image = sl.analyze(model, "pool", loaders, epochs=1), tensors[1][0][0]
     for ask, message in [
@@ -94,6 +100,7 @@ def test_wrong_models_and_images(run, model, loaders, tensors):
             ask()
 
 
+@pytest.mark.slow
 @torch.no_grad()
 def test_a_runs_top_images_have_the_largest_mean_output(run):
     data = sl.load_dataset("shapes")

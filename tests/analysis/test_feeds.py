@@ -32,6 +32,7 @@ FORMS = {
     "a Dataset": TensorDataset,
     "a Dataset with labels in a column": lambda x, y: TensorDataset(x, y[:, None]),
     "a stream of arrays": lambda x, y: Stream(zip(x.numpy(), y.numpy(), strict=True)),
+    "a last batch of one, squeezed": lambda x, y: [(x[:-1], y[:-1]), (x[-1:], y[-1])],
     "a stream of batches": lambda x, y: Stream(zip(x.split(8), y.split(8), strict=True)),
 }
 
@@ -40,7 +41,7 @@ FORMS = {
 def test_every_form_of_data_gives_the_same(model, loaders, tensors, form):
     expected = sl.analyze(model, "pool", loaders, epochs=1)
     found = sl.analyze(model, "pool", [form(*split) for split in tensors], epochs=1, batch_size=8)
-    np.testing.assert_array_equal(found.fields, expected.fields)
+    np.testing.assert_allclose(found.fields, expected.fields, atol=1e-5)
     np.testing.assert_array_equal(found.confusion, expected.confusion)
 
 
@@ -101,6 +102,27 @@ def test_the_datas_own_names_in_another_order_renumber_the_labels(tmp_path, caps
         result = sl.analyze(model, "0", data, readout=readout, class_names=names, pool=None)
         assert (result.error, result.class_names) == (0, names)
         assert result.class_means[:, 0].argmax(1).tolist() == [0, 1, 2]
+
+
+def test_labels_that_a_data_set_has_put_in_order_stay_so(tmp_path):
+    names = [str(number) for number in range(12)]
+    test = ImageFolder(folders(tmp_path, names) / "test", ToTensor(), lambda label: int(sorted(names)[label]))
+    result = sl.analyze(reader(range(12)), "0", (test, test), readout="own", class_names=names)
+    assert (result.error, result.class_names) == (0, names)
+
+
+def test_one_folder_of_classes_is_split_on_request(tmp_path):
+    for name, column in (("cat", 0), ("dog", 1)):
+        (tmp_path / name).mkdir()
+        for index in range(4):
+            pixels = np.full((32, 32, 3), 40 + index, np.uint8)
+            pixels[:, column] = 255
+            Image.fromarray(pixels).save(tmp_path / name / f"{index}.png")
+    with pytest.raises(ValueError, match=":test="):
+        sl.analyze(reader(range(2)), "0", tmp_path)
+    result = sl.analyze(reader(range(2)), "0", data := f"{tmp_path}:test=0.25", readout="own")
+    assert result.confusion.tolist() == [[1, 0], [0, 1]]
+    assert sorted(name[:4] for name in result.top_images(0, data)["origin"]) == ["cat/", "dog/"]
 
 
 def test_the_order_that_a_model_declares_is_followed(tmp_path):
