@@ -49,7 +49,7 @@ class Job:
 
     def run(self, device: str, threads: int | None, watcher: Watcher) -> Run:
         spec = self.spec  # whose family this process has imported anew, perhaps days later
-        if spec != Spec.of(spec.family, spec.d, spec.seed, spec.schedule, **dict(spec.changes)):
+        if spec.own and spec != Spec.of(spec.family, spec.d, spec.seed, spec.schedule, **dict(spec.changes)):
             raise ValueError(f"The family {spec.arch} has changed since the sweep began; repeat the command.")
         hardware, data = self.hardware(device, threads), load_dataset(self.source)
         return train_spec(spec, data, self.folder.parent, hardware, watcher, retry=self.retry)
