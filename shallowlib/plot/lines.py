@@ -142,7 +142,9 @@ def by_layer(
         ax.plot(means.index, means, **line, label=name, gid=_OURS)
         _draw_seeds(ax, group, "layer", y, look)
     if not named:
-        ax.set_xticks(sorted({x for line in ax.lines if line.get_gid() == _OURS for x in line.get_xdata()}))
+        ax.set_xticks(
+            sorted({x for line in ax.lines if line.get_gid() == _OURS for x in np.array(line.get_xdata())})
+        )
     return _finish(ax, "layer", y)
 
 
@@ -188,7 +190,8 @@ def _draw_law(ax: Axes, rows: pd.DataFrame, y: str, label: str, look: _Look, gid
     else:
         line["linestyle"] = "none"
     ax.plot([], [], **line, linewidth=1.2, label=label)  # the legend's entry for both marks and line
-    ax.plot(table.index, means, **line | {"linestyle": "none"}, zorder=3 if gid == _OURS else 2, gid=gid)
+    line["linestyle"] = "none"
+    ax.plot(table.index, means, **line, zorder=3 if gid == _OURS else 2, gid=gid)
     if y + SPREAD in rows:  # a table of means has no seeds to draw
         low, high = means - table[y + SPREAD], means + table[y + SPREAD]
         ax.vlines(table.index, low.where(low > 0, means), high, color=look.colour, linewidth=1)
@@ -234,9 +237,9 @@ def _finish(ax: Axes, x: str, y: str) -> Axes:
     handles, labels = ax.get_legend_handles_labels()
     if labels:
         labels, fonts = legible(labels, [f"series {number}" for number in range(1, len(labels) + 1)])
-        options = {"handles": handles, "labels": labels, "handlelength": 2.8, "prop": {"family": fonts}}
+        options: dict[str, Any] = {"handles": handles, "labels": labels, "prop": {"family": fonts}}
         if ax.figure.figure.get_layout_engine():  # else nothing would make room below
-            legend_below(ax, ncols=1 if max(map(len, labels)) > 16 else 2, **options)
+            legend_below(ax, ncols=1 if max(map(len, labels)) > 16 else 2, handlelength=2.8, **options)
         else:
-            ax.legend(frameon=False, **options)
+            ax.legend(frameon=False, handlelength=2.8, **options)
     return ax

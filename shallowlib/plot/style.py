@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib
@@ -86,18 +85,8 @@ def legend_below(ax: Axes, **options: Any) -> Legend:
     """A legend under the label of the x axis, whatever the size of the Axes."""
     drop = 3.4 * matplotlib.rcParams["font.size"] if ax.get_xlabel() else 0
     below = offset_copy(ax.transAxes, ax.figure, y=-drop, units="points")  # type: ignore[arg-type]
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
     return ax.legend(**place, frameon=False, borderaxespad=0.2, columnspacing=1.2, **options)
-
-
-def shared_legend(figure: Figure, axes: Axes, **options: Any) -> None:
-    """The legend of ``axes`` under the whole figure, in as many columns as fit."""
-    handles, labels = axes.get_legend_handles_labels()
-    for columns in range(len(labels), 0, -1):
-        legend = figure.legend(handles, labels, loc="outside lower center", ncols=columns, **options)
-        if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
-            return
-        legend.remove()
 
 
 def log_axes(axes: Axes, xticks: Any = None) -> None:
@@ -132,10 +121,3 @@ def png(figure: Figure) -> bytes:
     picture.putpalette([*palette[:ground], 255, 255, 255, *palette[ground + 3 :]])
     picture.save(small, "png")
     return small.getvalue()
-
-
-@styled
-def save(figure: Figure, path: Path) -> Path:
-    """Write a figure in the format that the suffix of ``path`` names."""
-    figure.savefig(path, dpi=200)
-    return path
