@@ -252,7 +252,8 @@ def test_a_stored_run_opens_and_a_plan_resumes_a_stored_checkpoint(cli, tiny_npz
 
     plan = tmp_path / "plan.toml"
     plan.write_text('[[runs]]\narch = "vgg5"\nd = 1\nseed = [0, 1]\nschedule = "short"\nepochs = 2\n')
-    assert cli("sweep", plan, "--data", tiny_npz, "--runs", runs, "--jobs", 1)[0] == 0
+    status, _, err = cli("sweep", plan, "--data", tiny_npz, "--runs", runs, "--jobs", 1)
+    assert status == 0, err
     resumed = sl.load_run("vgg5", 1, seed=1, dataset="tiny", runs=runs, epochs=2)
     assert [sitting["network_epochs"] for sitting in resumed.record["provenance"]["sittings"]] == [1, 1]
     assert sl.load_run("vgg5", 1, dataset="tiny", runs=runs, epochs=2).record == run.record

@@ -170,7 +170,9 @@ class Layer:
         transform: Any = None,
         ax: Any = None,
     ) -> "pd.DataFrame":
-        """The test images with a filter's largest mean output: ``row``, ``label``, ``name`` and ``activation``.
+        """The test images on which a filter's mean output, its ``activation``, is largest.
+
+        Each has its ``row`` in the test split, its ``label`` and ``name``, and its ``origin`` in the source.
 
         Args:
             filter: The filter's index.
