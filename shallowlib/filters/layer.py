@@ -143,7 +143,7 @@ class Layer:
         Args:
             threshold: The threshold shown first.
             start: The filter shown first; by default the typical one.
-            stored: How many filters a page without a kernel offers; by default 8, and fewer above 100 classes.
+            stored: The most filters that a page without a kernel offers; by default all that fit in 3 MB.
         """
         from ..plot.explorer import explorer
 
