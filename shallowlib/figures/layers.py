@@ -36,7 +36,7 @@ def probed(layer: int, key: str, threshold: float) -> Callable[[Run], float | No
 
 def noise_by_filter(runs: Sequence[Run], threshold: float) -> np.ndarray:
     """The noise of every live filter of ``runs``."""
-    return np.array([find_clusters(m, threshold).noise for run in runs for m in run._factors if m.max() > 0])
+    return np.array([find_clusters(m, threshold).noise for run in runs for m in run.fields[run.live]])
 
 
 @styled

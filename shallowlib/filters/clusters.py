@@ -36,8 +36,6 @@ class Clustering:
         """The labels that are in a cluster."""
         return [label for cluster in self.clusters for label in cluster]
 
-    _members = members
-
     @property
     def order(self) -> list[int]:
         """The permutation of the labels that puts the clusters first, as diagonal blocks."""

@@ -4,14 +4,11 @@ The read-out is linear, so the mean of its fields is its field of the mean. Ever
 follows from two small arrays of shape (classes, filters, positions): the class means and the weight.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .. import _checks as check
-from .._checks import as_array as as_array
 
 
 class Tally:
@@ -23,11 +20,11 @@ class Tally:
 
     def add(self, features: Any, labels: Any, guesses: Any) -> None:
         """Count N inputs: their (N, filters, ...) features, (N,) labels, and the (N,) labels they were given."""
-        features, labels = as_array(features), as_array(labels)
+        features, labels = check.as_array(features), check.as_array(labels)
         # One by one and in float64, so that neither the device nor the batch size changes the sums.
         for feature, label in zip(features.reshape(-1, *self.sums.shape[1:]), labels, strict=True):
             self.sums[label] += feature
-        np.add.at(self.confusion, (labels, as_array(guesses)), 1)
+        np.add.at(self.confusion, (labels, check.as_array(guesses)), 1)
 
     @property
     def class_means(self) -> np.ndarray:
@@ -102,23 +99,3 @@ def field_matrices(features: Any, labels: Any, weight: Any, *, normalize: bool =
     tally = Tally(*weight.shape)
     tally.add(features, labels, guesses=labels)
     return fields_of(tally.class_means, weight, normalize)
-
-
-@dataclass(frozen=True, eq=False)
-class Factors:
-    """Superseded by ``Layer``."""
-
-    class_means: np.ndarray
-    weight: np.ndarray
-
-    def __len__(self) -> int:
-        return self.weight.shape[1]
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return (self.matrix(index) for index in range(len(self)))
-
-    def matrix(self, index: int, *, normalize: bool = True) -> np.ndarray:
-        return field_of(self.class_means, self.weight, index, normalize)
-
-    def matrices(self, *, normalize: bool = True) -> np.ndarray:
-        return fields_of(self.class_means, self.weight, normalize)

@@ -13,7 +13,6 @@ from .._files import write_atomically
 from .._stored import Format, sha256
 from ..architectures import TITLES
 from ..filters.clusters import THRESHOLD
-from ..filters.fields import Factors
 from ..filters.layer import Layer
 from ..filters.statistics import THRESHOLDS, layer_statistics
 
@@ -192,18 +191,9 @@ class Run(Layer):
             )
         return load_model(self.record, _read(self, WEIGHTS), family)
 
-    _failed = failed
-
     @cached_property
     def _arrays(self) -> dict[str, np.ndarray]:
         return read_arrays(self)
-
-    @property
-    def _factors(self) -> Factors:
-        return Factors(self._arrays["class_means"], self._arrays["weight"])
-
-    def _check_files(self) -> None:
-        check_files(self)
 
     def __str__(self) -> str:
         s = self.record["summary"]

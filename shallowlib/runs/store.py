@@ -226,14 +226,10 @@ def load_results(
     >>> results.query("dataset == 'cifar100' and d == 6 and seed == 0")["noise"].item()
     614.75
     """
-    threshold = check.threshold(threshold)
-    return summaries(read_runs(runs), threshold)
-
-
-def summaries(runs: Iterable[Run], threshold: float = THRESHOLD) -> "pd.DataFrame":
     import pandas as pd
 
-    table = pd.DataFrame([summary_at(run, threshold) for run in runs], columns=COLUMNS)
+    threshold = check.threshold(threshold)
+    table = pd.DataFrame([summary_at(run, threshold) for run in read_runs(runs)], columns=COLUMNS)
     table = table.astype(dict.fromkeys([*MEASURED, *SCALED], float))
     return table.sort_values(["dataset", "variant", "arch", "schedule", "d", "seed"], ignore_index=True)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import as_array
 from ..architectures import MAX_CLASSES
-from ..filters.fields import as_array
 
 
 def extra(module: str) -> ModuleType:

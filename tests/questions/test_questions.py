@@ -3,7 +3,6 @@ import pytest
 import torch
 
 import shallowlib as sl
-from shallowlib.filters.fields import Factors
 from shallowlib.questions import readouts, signal
 from shallowlib.questions.stored import read_studies
 
@@ -13,8 +12,8 @@ MATRIX = np.array(
 )
 
 
-def factors_of(*matrices):
-    return Factors(np.stack(matrices, 1), np.stack([np.eye(5)] * len(matrices), 1))
+def layer_of(*matrices):
+    return sl.Layer(np.stack(matrices, 1), np.stack([np.eye(5)] * len(matrices), 1), np.eye(5))
 
 
 def test_masks_keep_the_outputs_whose_columns_hold_each_kind():
@@ -25,7 +24,7 @@ def test_masks_keep_the_outputs_whose_columns_hold_each_kind():
 
 def test_vote_ratios_counted_by_hand():
     np.testing.assert_allclose(
-        signal.vote_ratios(factors_of(MATRIX, np.eye(5)), 0.3), [8, 8, np.nan, 4, np.nan]
+        signal.vote_ratios(layer_of(MATRIX, np.eye(5)), 0.3), [8, 8, np.nan, 4, np.nan]
     )
 
 
@@ -34,7 +33,7 @@ def test_field_ratios_are_standard_scores_of_the_summed_fields():
     expected = [
         (row[i] - np.delete(row, i).mean()) / np.delete(row, i).std() for i, row in enumerate(first + second)
     ]
-    np.testing.assert_allclose(signal.field_ratios(factors_of(first, second)), expected)
+    np.testing.assert_allclose(signal.field_ratios(layer_of(first, second)), expected)
 
 
 def test_pruning_is_at_equal_sparsity_and_retraining_keeps_it(shapes_run, monkeypatch):

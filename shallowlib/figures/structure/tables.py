@@ -14,7 +14,7 @@ from ...structure.nulls import Comparison, all_clusters, cluster_closeness
 
 def closeness(run: Run, spaces: Mapping[str, np.ndarray], threshold: float) -> dict[str, Comparison]:
     """The run's clusters against shuffled labels in each space; empty if no cluster has two labels."""
-    clusters = all_clusters(run._factors, threshold)
+    clusters = all_clusters(run.fields, threshold)
     return {name: cluster_closeness(clusters, distances) for name, distances in spaces.items() if clusters}
 
 

@@ -89,4 +89,4 @@ def untrained(run: Run, data: Dataset) -> nn.Sequential:
 
 
 def _in_a_cluster(matrix: np.ndarray) -> np.ndarray:
-    return np.isin(np.arange(len(matrix)), find_clusters(matrix)._members)
+    return np.isin(np.arange(len(matrix)), find_clusters(matrix).members)
