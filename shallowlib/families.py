@@ -62,8 +62,13 @@ def _build(arch: str, d: int, num_classes: int, **options: bool) -> "nn.Module":
     return build_model(arch, d, num_classes=num_classes, **options)
 
 
+class _BuiltIn(Family):
+    def __reduce__(self) -> tuple[Any, ...]:  # a sweep's worker gets its own, by name
+        return as_family, (self.name,)
+
+
 BUILT_IN = {
-    name: Family(name, partial(_build, name), layer, recipe)
+    name: _BuiltIn(name, partial(_build, name), layer, recipe)
     for name, layer, recipe in [
         ("lenet3", "layer2", "lenet3"),
         ("vgg5", "layer4", "vgg5"),

@@ -15,6 +15,7 @@ from ..architectures import TITLES
 from ..filters.clusters import THRESHOLD
 from ..filters.layer import Layer
 from ..filters.statistics import THRESHOLDS, layer_statistics
+from .spec import OWN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,12 +36,13 @@ _WHICH = {"arch": str, "d": int, "seed": int, "schedule": str, "fingerprint": st
 FORMAT = Format(
     version=1,
     shape={
-        "identity": {**_WHICH, "overrides": dict},
+        "identity": {**_WHICH, "overrides": dict, "family": (dict.fromkeys(OWN, str), ...)},
         "summary": {
             **_WHICH,
             **{"id": str, "dataset": str, "variant": str, "epochs": int, "classes": int},
             **dict.fromkeys(MEASURED, _NUMBER),
             "status": ("finished", "failed"),
+            "network": (str, ...),
         },
         "failure": (str, None),
         "recipe": dict,
@@ -52,6 +54,7 @@ FORMAT = Format(
             "probe_loss": [_NUMBER],
             "points": [{"epoch": int, **dict.fromkeys(_CURVES, _NUMBER)}],
         },
+        "narrowed_head": ({"depth": int, "witness": float}, ...),
         "class_names": [str],
         "provenance": dict,
         "files": {str: str},
@@ -168,13 +171,13 @@ class Run(Layer):
                 f"A record has no probes at threshold {key}; choose one of {', '.join(map(str, THRESHOLDS))}."
             )
         rows = [
-            {**probe, **probe["statistics"][key], "layer": int(layer), "probe": kind}
+            {**probe, **probe["statistics"][key], "layer": layer, "probe": kind}
             for kind, section in kinds.items()
             for layer, probe in self.record.get(section, {}).items()
         ]
-        numbers = ["error", *STATISTICS, "scale"]
+        numbers, own = ["error", *STATISTICS, "scale"], "family" in self.record["identity"]
         table = pd.DataFrame(rows, columns=["layer", "probe", *numbers])
-        table = table.astype({"layer": int, "probe": str} | dict.fromkeys(numbers, float))
+        table = table.astype({"layer": str if own else int, "probe": str} | dict.fromkeys(numbers, float))
         return table.sort_values(["probe", "layer"], ignore_index=True)
 
     def model(self, family: "Family | None" = None) -> "nn.Sequential":
@@ -260,7 +263,7 @@ def read_record(folder: Path, origin: str) -> Run:
     if not (
         run.summary["classes"] == len(run.class_names)
         and run.failed == (run.error is None)
-        and all(re.fullmatch("[0-9]{1,9}", layer) for layer in layers)
+        and ("family" in record["identity"] or all(re.fullmatch("[0-9]{1,9}", layer) for layer in layers))
     ):
         raise FORMAT.damaged(folder / RECORD)
     return run

@@ -13,6 +13,8 @@ from ..training.recipes import Recipe, check_overrides, make_recipe
 
 # Raise this when a change alters what training computes: older runs are then no longer taken for current ones.
 REVISION = 1
+# What else identifies a run of a user's family. `network` is the fingerprint of the network at the run's width.
+OWN = ("layer", "recipe", "network")
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,6 @@ class Spec:
     schedule: str
     changes: tuple[tuple[str, Any], ...]
     family: Family = field(compare=False, repr=False)
-    # For a user's family: its layer, its recipe, and the fingerprint of its network.
     own: tuple[tuple[str, str], ...] = ()
 
     @classmethod
@@ -116,7 +117,7 @@ def recorded_family(identity: dict[str, Any]) -> Family:
             f"A record does not hold the code of {name}; pass its Family, as in run.model(family)."
         )
 
-    return _Recorded(name, missing, **identity["family"])
+    return _Recorded(name, missing, **{key: identity["family"][key] for key in OWN})
 
 
 def _fingerprint(family: Family, d: int) -> str:

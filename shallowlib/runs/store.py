@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 from .. import _checks as check
 from .._files import StrPath, project_root
 from ..data.dataset import KNOWN, built_in_name, locate
+from ..families import BUILT_IN, Family
 from ..filters.clusters import THRESHOLD
 from .record import ARRAYS, MEASURED, RECORD, Run, read_record, summary_at
 from .record import RunFailed as RunFailed
-from .spec import REVISION, Spec
+from .spec import REVISION, Spec, recorded_family
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +29,7 @@ COLUMNS = [
     *MEASURED,
     *["classes", "fingerprint", "revision"],
     *SCALED,
+    "network",
 ]
 # What `Spec.folder_name` gives. Such a name says which run it holds, so a search opens few of these folders.
 _GIVEN_NAME = re.compile(r".+-d\d+-seed\d+-.+-[0-9a-f]{8}")
@@ -84,7 +86,7 @@ def run_folder(root: Path, spec: Spec, dataset: str, fingerprint: str) -> Path:
 
 
 def load_run(
-    arch: StrPath,
+    arch: StrPath | Family,
     d: int | None = None,
     *,
     seed: int = 0,
@@ -97,7 +99,7 @@ def load_run(
     """Return a finished run, yours if you have it and otherwise the published one. Never trains.
 
     Args:
-        arch: The family, as for ``train``. Or, without ``d``, a run's id or its folder.
+        arch: The family, as for ``train``; for your own, its name will do. Or, without ``d``, a run's id or folder.
         d: The width.
         seed: The run's seed.
         schedule: ``"paper"``, ``"short"`` or ``"smoke"``.
@@ -120,7 +122,7 @@ def load_run(
         raise ValueError("data and dataset both choose the data set; pass only one of them.")
     alone = (seed, schedule, dataset) == (0, "short", "cifar100") and data is None and not overrides
     if d is not None:
-        spec = Spec.of(arch, d, seed, schedule, **overrides)  # type: ignore[arg-type]
+        spec = Spec.of(_family(arch, d, roots), d, seed, schedule, **overrides)
         run = _by_request(spec, _identify(data) or built_in_name(str(dataset)) or dataset, roots)
     elif isinstance(arch, str | os.PathLike) and alone:
         run = _by_name(os.fspath(arch), roots)
@@ -129,6 +131,22 @@ def load_run(
     if run.failed:
         raise RunFailed(run)
     return run
+
+
+def _family(arch: Any, d: int, roots: tuple[Path, Path]) -> Any:
+    """The name of a user's family stands for the network that its records have at this width."""
+    if not isinstance(arch, str) or arch in BUILT_IN:
+        return arch
+    for root in roots:
+        identities = (run.record["identity"] for run in _search(root, f"{arch}-d{d}-"))
+        found = {str(x.get("family")): x for x in identities if (x["arch"], x["d"]) == (arch, d)}
+        if len(found) > 1:
+            raise ValueError(
+                f"{root} has {len(found)} different networks called {arch} at d = {d}; pass the Family, or a run's id."
+            )
+        for identity in found.values():
+            return recorded_family(identity)
+    return arch
 
 
 def _by_name(name: str, roots: tuple[Path, Path]) -> Run:
@@ -168,9 +186,10 @@ def _by_request(spec: Spec, dataset: str, roots: tuple[Path, Path]) -> Run:
             )
         for run in found.values():
             return run
+    arch = "MODULE:FAMILY" if spec.own else spec.arch
     raise LookupError(
         f"There is no finished run of {spec} on {dataset}, in {roots[0]} or published; "
-        f"train it with `shallowlib train {spec.arch} --d {spec.d} --seed {spec.seed} --schedule {spec.schedule}`"
+        f"train it with `shallowlib train {arch} --d {spec.d} --seed {spec.seed} --schedule {spec.schedule}`"
         f"{' and its options' if spec.changes or dataset != 'cifar100' else ''}"
         f"{', or name as dataset one that you have it on: ' + ', '.join(sorted(others)) if others else ''}."
     )

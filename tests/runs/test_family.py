@@ -167,6 +167,10 @@ def test_a_family_that_cannot_be_is_refused(request_, message):
         request_()
 
 
+def test_a_built_in_family_reaches_another_process():
+    assert pickle.loads(pickle.dumps(Spec.of("lenet3", 3))).recipe == Spec.of("lenet3", 3).recipe
+
+
 def test_a_family_named_by_its_module_reaches_another_process_by_that_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
