@@ -15,7 +15,7 @@ Arguments = Sequence[str] | None
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any):
         # An abbreviation that works today would break when a later release adds an option.
-        super().__init__(**{"allow_abbrev": False} | settings)
+        super().__init__(allow_abbrev=False, **settings)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{message[0].upper()}{message[1:]}; see `{self.prog} --help`.\n")

@@ -112,6 +112,7 @@ def _draw(run: "Run") -> bytes:
     figure, (left, middle, right) = panels(1, 3, width=12, height=4.4)
     plot.matrix(field, ax=left)
     plot.clusters(found, ax=middle)
-    plot.clusters(found, class_names=run.class_names, corner=True, ax=right).get_legend().remove()
+    plot.clusters(found, class_names=run.class_names, corner=True, ax=right)
+    right.get_legend().remove()
     figure.suptitle(plain(f"Filter {index} of {run}"), wrap=True)
     return png(figure)
