@@ -1,6 +1,7 @@
 from . import paper as paper
 from . import plot as plot
 from . import structure as structure
+from ._files import results_path as results_path
 from .analysis.analyze import analyze as analyze
 from .analysis.result import load_analysis as load_analysis
 from .data.sources import load_dataset as load_dataset

@@ -22,6 +22,22 @@ def project_root() -> Path:
     return package / "_project" if (package / "_project").is_dir() else package.parent
 
 
+def results_path(name: str = "") -> Path:
+    """The path of a file or folder in ``results/``, which comes with the library wherever it is installed.
+
+    >>> results_path("resnet18/layer4.npz").is_file()
+    True
+    """
+    folder = project_root() / "results"
+    for part in Path(name).parts:
+        if part not in (present := sorted(path.name for path in folder.glob("*"))):
+            raise FileNotFoundError(
+                f"There is no {part} in {folder}; it holds {', '.join(present) or 'nothing'}."
+            )
+        folder /= part
+    return folder
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Leave either the old file or the whole new one, whenever the process or the disk gives out."""
     partial = path.with_name(f".{path.name}.partial")

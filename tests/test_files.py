@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from shallowlib._files import csv_text, locked, write_atomically
+from shallowlib._files import csv_text, locked, results_path, write_atomically
 
 
 @pytest.mark.parametrize(("refusals", "content"), [(2, b"new"), (100, b"old")])
@@ -62,3 +62,11 @@ def test_a_file_system_without_flock_is_refused(tmp_path, monkeypatch):
 def test_text_stays_text_and_numbers_stay_numbers_in_a_spreadsheet():
     table = pd.DataFrame({"name": ["=1+1", " @x", "-a", "a-b"], "value": [-1, 2, 3, 4]})
     assert csv_text(table).splitlines() == ["name,value", "'=1+1,-1", "' @x,2", "'-a,3", "a-b,4"]
+
+
+def test_a_wrong_name_in_results_is_told_what_is_there():
+    with pytest.raises(
+        FileNotFoundError, match=r"no layer5\.npz in .*resnet18; it holds layer1\.npz, layer2"
+    ):
+        results_path("resnet18/layer5.npz")
+    assert results_path("resnet18").parent == results_path()
