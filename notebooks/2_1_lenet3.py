@@ -199,7 +199,7 @@ filters[["clusters", "noise", "classes"]].head()
 
 # %% [markdown]
 # Each has its own few favourites, and they differ a great deal in their noise. A filter whose matrix has no positive
-# element at all is **dead**: it has no largest element to divide by, so we leave it out of every mean.
+# element at all is **dead**: there is no vote to divide by, so we leave it out of every mean.
 
 # %%
 noise = filters["noise"].dropna()
@@ -246,6 +246,13 @@ chapter.check(
 
 # %%
 run.explorer(threshold)
+
+# %% [markdown]
+# Names go only so far. For a thinner network, the library also keeps the test photographs that excite each filter most.
+# See whether you can guess from the clusters what they will have in common.
+
+# %%
+sl.load_run("lenet3", 18, schedule="paper").explorer(threshold)
 
 # %% [markdown]
 # ## More filters, and quieter ones
@@ -359,8 +366,7 @@ sl.plot.clusters(quietest, class_names=run.class_names)
 # **The quietest filter.**
 
 # %% [markdown]
-# Apples, oranges and pears: perhaps something round, smooth and warm in colour. It is quiet because few other classes
-# look like that.
+# Apples, oranges and pears: perhaps something round, smooth and warm in colour. Hardly any other class makes it vote.
 #
 # ### 2. Does the threshold matter?
 #

@@ -7,19 +7,20 @@ import pytest
 from matplotlib import pyplot, rc_context
 from playwright.sync_api import sync_playwright
 
+import shallowlib as sl
 from shallowlib.book import notebooks, show
 
 
 @pytest.fixture
-def forge(shapes_run, tmp_path):
-    """Copy a real run into tmp_path/runs under another summary, and return that folder."""
+def forge(tmp_path):
+    """Copy a published run into tmp_path/runs under another summary, and return that folder."""
 
     def copy(**changes):
         folder = tmp_path / "runs"
         run = folder / f"run-{len(list(folder.glob('*')))}"
-        shutil.copytree(shapes_run.path, run)
+        shutil.copytree(sl.load_run("lenet3", 3).path, run)
         record = json.loads((run / "record.json").read_bytes())
-        record["summary"] |= {"dataset": "cifar100", **changes}
+        record["summary"] |= changes
         record["summary"]["id"] = record["identity"]["fingerprint"] = run.name  # or it would count as a copy
         (run / "record.json").write_text(json.dumps(record))
         return folder

@@ -66,7 +66,12 @@ def test_with_no_width_the_users_widest_is_taken_at_its_lowest_seed(forge):
 
 @pytest.mark.parametrize(
     "change",
-    [{"variant": "untrained"}, {"status": "failed", "error": None}, {"revision": 0}, {"dataset": "shapes"}],
+    [
+        {"variant": "untrained"},
+        {"status": "failed", "error": None},
+        {"revision": 0},
+        {"dataset": "shapes", "fingerprint": "0" * 16},
+    ],
 )
 def test_other_runs_are_not_shown(forge, change):
     assert Wish(7, runs=forge(d=7, **change)).find("lenet3") is None
@@ -88,12 +93,13 @@ def test_a_published_run_among_the_users_is_labelled(forge, shown):
     assert "from our records" in shown[-1]
 
 
+@pytest.mark.slow
 def test_the_users_run_on_any_data_is_loaded_without_that_data(shapes_run, shown):
     assert load(chapter(runs=shapes_run.path.parent)).path == shapes_run.path
 
 
 def test_a_chapter_about_cifar100_takes_no_other_data(forge, tiny_npz, monkeypatch, shown):
-    runs = forge(d=7, dataset="shapes")
+    runs = forge(d=7, dataset="shapes", fingerprint="0" * 16)
     assert chapter(runs=runs).choose("lenet3")[0] == 7
     assert chapter(runs=runs).choose("lenet3", cifar100_only=True)[0] != 7
     monkeypatch.setenv("SHALLOWLIB_DATA", str(tiny_npz))

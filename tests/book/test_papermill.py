@@ -41,7 +41,7 @@ def test_papermill_trains_a_missing_run_and_shows_its_numbers(tiny_npz, tmp_path
     assert "Training it takes about" in text
     assert "LeNet-3 d = 4, seed 3, short schedule, on tiny (your run)" in text
     assert f"{run.error:.1%}" in text and f" {run.statistics(0.45)['noise']:.0f}\\n" in text
-    assert text.count("describes the published runs") == 1
+    assert text.count("> **This page shows your own") == 1
 
 
 @pytest.mark.slow
