@@ -1,1 +1,1 @@
-"""Private: the measurements behind the chapters on what the paper leaves open."""
+"""Only the command ``python -m shallowlib.questions``, whose experiments are in ``book/readouts.py``."""

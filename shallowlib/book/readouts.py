@@ -1,13 +1,14 @@
-"""Which of a read-out's weights matter? Silence some, or prune and retrain, and measure on the real images.
+"""Experiments on a run's read-out. They need the real images, so ``python -m shallowlib.questions`` stores them.
 
 An element (i, j) of a filter's matrix comes from the block of weights that joins the filter to output j,
-so a mask keeps or drops whole blocks. Masks come from the training images' matrices, never the test set's.
+so a mask keeps or drops whole blocks.
 """
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -33,7 +34,10 @@ def block_masks(fields: np.ndarray, threshold: float = THRESHOLD) -> dict[str, n
 
 
 def study(run: Run, data: Dataset) -> dict[str, Any]:
-    """The test errors of one run's read-out with weights silenced, and with weights pruned and retrained."""
+    """The test errors of one run's read-out with weights silenced, and with weights pruned and retrained.
+
+    The masks come from the training images' matrices, never the test set's.
+    """
     model, summary, rng = run.model(), run.summary, np.random.default_rng(0)
     weight = model.get_parameter("readout.weight").detach()
     train, test = _features(model, data.train), _features(model, data.test)
@@ -91,6 +95,33 @@ def study(run: Run, data: Dataset) -> dict[str, Any]:
     about = {key: summary[key] for key in ("id", "arch", "d", "seed", "schedule", "dataset")}
     settings = {"threshold": THRESHOLD, "epochs": RETRAINING_EPOCHS, "random_masks": RANDOM_MASKS}
     return {**about, **settings, "error": _error(weight, test), "silenced": silenced, "pruned": pruned}
+
+
+def votes(run: Run, data: Dataset) -> pd.DataFrame:
+    """``Explanation.table``'s split into signal and noise, for every test image at once.
+
+    Returns:
+        A row per test image: its ``label``, the network's ``answer``, and the ``rival``, which is the wrong label
+        with the largest logit. ``signal`` and ``noise`` are by how much that part prefers the label to the rival,
+        and ``signal_answer`` and ``noise_answer`` what it would answer alone. The ``centred_`` columns are the
+        same with the baseline, the mean features of all labels, taken from each image's.
+    """
+    model, members = run.model(), run.memberships()
+    features, labels = _features(model, data.test)[0].double().numpy(), data.test.labels
+    weight = model.get_parameter("readout.weight").detach().double().numpy()
+    clustered = np.zeros(run.weight.shape, bool)
+    clustered[members["label"], members["filter"]] = True
+    clustered = clustered.reshape(weight.shape)
+
+    rows, logits = np.arange(len(labels)), features @ weight.T
+    rivals = np.where(np.arange(len(weight)) == labels[:, None], -np.inf, logits).argmax(1)
+    columns = {"label": labels, "answer": logits.argmax(1), "rival": rivals}
+    for prefix, baseline in (("", 0), ("centred_", run.class_means.mean(0).ravel())):
+        for part, mask in (("signal", clustered), ("noise", ~clustered)):
+            fields = (features - baseline) @ (weight * mask).T
+            columns[f"{prefix}{part}"] = fields[rows, labels] - fields[rows, rivals]
+            columns[f"{prefix}{part}_answer"] = fields.argmax(1)
+    return pd.DataFrame(columns)
 
 
 @torch.no_grad()
