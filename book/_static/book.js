@@ -10,3 +10,14 @@ addEventListener("DOMContentLoaded", () => {
       .replace(`./${name}`, wheel.href);
   }
 });
+
+// On a phone, a table of sentences becomes a list, in which each cell needs its column's name.
+addEventListener("DOMContentLoaded", () => {
+  for (const table of document.querySelectorAll("article table.table")) {
+    const names = [...table.querySelectorAll("thead th")].map((head) => head.textContent);
+    const cells = [...table.querySelectorAll("td")];
+    if (names.length < 2 || !cells.some((cell) => cell.textContent.length > 60)) continue;
+    table.classList.add("sentences");
+    if (names.length > 2) for (const cell of cells) cell.firstElementChild?.setAttribute("data-column", names[cell.cellIndex]);
+  }
+});

@@ -178,8 +178,12 @@ def _finish_pages(app: Sphinx, error: Exception | None) -> None:
     for page in sorted(app.env.found_docs):
         html = Path(app.outdir, f"{page}.html").read_text(encoding="utf-8")
         article = BeautifulSoup(html[html.index("<article") : html.rindex("</article>")], "html.parser")
-        for tag in article.select("h1, img, script, style, .ways, .headerlink, .text_html:not(:has(.frame))"):
+        for tag in article.select(
+            "h1, img, script, style, .ways, .tag_parameters, .headerlink, .text_html:not(:has(.frame))"
+        ):
             tag.extract()
+        for formula in article(class_="math"):
+            formula.string = formula.text.strip()[2:-2]
         for tag in article(True):
             tag.attrs = {"id": tag["id"]} if tag.has_attr("id") else {}
         texts[f"./{page}.html"] = f'<div role="main">{article}</div>'

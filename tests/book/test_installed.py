@@ -117,25 +117,20 @@ for cell in json.load(open(sys.argv[1], encoding="utf-8"))["cells"]:
     assert "(published with shallowlib)" in python("-c", script, notebook)
 
 
-def test_an_install_trains_a_run_and_builds_pages_from_it(installs, tiny_npz, tmp_path):
+def test_an_install_trains_a_run_and_builds_a_page_from_it(installs, tiny_npz, tmp_path):
     install = installs / "from git"
     python, before = python_of(install, tmp_path), files(install)
     np.savez(tmp_path / "odd.npz", **(dict(np.load(tiny_npz)) | {"class_names": ODD_NAMES}))
     train = ["train", "lenet3", "--d", 5, "--seed", 2, "--data", "odd.npz", "--runs", "my runs", "--json"]
     run = json.loads(python("-m", "shallowlib", *train))
-    # Two pages will do, since test_papermill.py executes every notebook on a user's runs.
-    python(
-        "-c", "from shallowlib.book.build import build; build('my book', 'my runs', only=['lenet3', 'index'])"
-    )
+    # One page will do, since test_papermill.py executes every notebook on a user's runs.
+    python("-c", "from shallowlib.book.build import build; build('my book', 'my runs', only=['lenet3'])")
 
-    def page(name):
-        return (tmp_path / "my book" / "html" / "notebooks" / f"{name}.html").read_text(encoding="utf-8")
-
-    lenet = page("2_1_lenet3")
+    lenet = (tmp_path / "my book" / "html" / "notebooks" / "2_1_lenet3.html").read_text(encoding="utf-8")
     assert "d = 5, seed 2, short schedule, on odd (your run)" in lenet
     assert f"{run['error']:.1%}" in lenet
     assert "What follows uses our published runs" in lenet
     assert "<b>ant" not in lenet and any(html.escape(name, quote=False) in lenet for name in ODD_NAMES)
-    assert "your own parameters or runs" in page("index")
+    assert "your own parameters or runs" in lenet
     assert str(tmp_path) not in lenet
     assert files(install) == before

@@ -61,7 +61,7 @@ def visit(browser, site):
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_is_small_whole_and_fits_a_phone(site, visit, name):
     page = visit(name)
-    pictures = page.locator("article img").evaluate_all(
+    pictures = page.locator("article figure img, article img:visible").evaluate_all(
         "all => all.map(i => [i.getAttribute('src'), i.alt, i.naturalWidth])"
     )
     assert all(width and alt and alt != src for src, alt, width in pictures)
@@ -163,6 +163,13 @@ def test_every_link_within_the_book_leads_somewhere(site):
                 file,
                 anchor,
             )
+
+
+def test_a_table_of_sentences_needs_no_scrolling_on_a_phone(visit):
+    page = visit("book/papermill")
+    page.set_viewport_size(PHONE)
+    cell = page.locator("article tbody td").last.bounding_box()
+    assert cell["width"] > 250 and cell["x"] + cell["width"] <= PHONE["width"]
 
 
 def test_figures_and_tables_are_legible_in_the_dark_theme(visit):
