@@ -1,64 +1,83 @@
 # %% [markdown]
 # # Does your model do this?
 #
-# Ten lines will tell you. `sl.analyze` takes any PyTorch image classifier, the name of a layer and some
-# labelled images, and returns that layer's field matrices, clusters and noise. Here it is on a network that
-# we did not train: the ResNet-18 that [timm](https://huggingface.co/timm/resnet18.a1_in1k) publishes as
-# `resnet18.a1_in1k`, which learnt ImageNet and has never been trained on CIFAR-100.
-
-# %% tags=["remove-cell"]
-import shallowlib as sl
-from shallowlib.book import show
-from shallowlib.figures.pretrained import RESNET_FOLDER
-
-# %% tags=["remove-input"]
-show.text(f"```python\n{(RESNET_FOLDER / 'make.py').read_text(encoding='utf-8')}```")
-record = sl.load_analysis(RESNET_FOLDER / "layer4.npz").record
-origin, images = record["provenance"], record["readout"]["images"] + record["data"]["test_images"]
-show.text(f"""
-    This is the whole of `results/resnet18/make.py`; it needs `pip install timm`. In place of `None`, which takes
-    `SHALLOWLIB_DATA` or else CIFAR-100, give the path of your images. The transform enlarges each
-    image and applies ImageNet's mean and standard deviation. For each layer, `analyze` then trains a
-    **probe**, a new linear read-out like the paper's, and looks at the test images through it. The model is not
-    changed. Passing {images:,} images through the network is the slow part, so this page does not run the
-    script. It loads what the script saved ({origin["date"]}, commit `{origin["commit"][:7]}`,
-    {record["model"]["package"]}, {origin["precision"]} on {origin["name"]}).
-""")
-
-# %% [markdown]
-# ## Read the result
-#
-# `RESNET_FOLDER` is the script's folder, where the results lie.
+# Ten lines will tell you. `sl.analyze` takes any PyTorch image model, one of its layers and some labelled images, and
+# returns that layer's field matrices, clusters and noise. We try it on a network that we did not train: the ResNet-18
+# that [timm](https://huggingface.co/timm/resnet18.a1_in1k) publishes, which learnt ImageNet and was never trained on
+# CIFAR-100.
 
 # %%
-result = sl.load_analysis(RESNET_FOLDER / "layer4.npz")
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+from PIL import Image
+from torch.utils.data import DataLoader
+from torchvision import datasets, transforms
+
+import shallowlib as sl
+
+# %% tags=["remove-input"]
+from shallowlib.book import show
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("beyond_0_your_model", globals())
+
+# %% [markdown]
+# ## The ten lines
+#
+# This script needs `pip install timm`, and downloads the weights and CIFAR-100.
+
+# %% tags=["remove-input"]
+show.text(f"```python\n{sl.results_path('resnet18/make.py').read_text()}```")
+
+# %% [markdown]
+# The transform enlarges each image, and scales it as ImageNet's were. For each stage, `analyze` then trains a **probe**,
+# a new linear read-out like the paper's, and looks at the test images through it. The model is not changed.
+#
+# ## Read the result
+#
+# Passing 60,000 images through a ResNet is slow, so the library comes with what the script saved. `sl.results_path` finds
+# it; for a result of your own, give the path that you saved it to.
+
+# %%
+result = sl.load_analysis(sl.results_path("resnet18/layer4.npz"))
 print(result)
 
 # %% [markdown]
-# Check the `inputs` line first. A network that is fed the wrong size or scaling raises no error. It only
-# gives poor features, and then everything below describes the mistake.
+# Check the `inputs` line first. A network that is fed the wrong size or scaling raises no error. It only gives poor
+# features, and then everything else describes your mistake.
 #
-# The table has a row for each filter. Its last column lists the filter's clusters, with a bar between one and
-# the next. `result.save_table("filters.csv")` writes all of it for a spreadsheet.
+# A result answers to the same questions as [a run](2_1_lenet3.ipynb). Its table has a row for each filter, with a bar
+# between clusters. `result.save_table("filters.csv")` writes it for a spreadsheet.
 
 # %%
-table = result.table()
-
-# %% tags=["remove-input"]
-show.table(table.head(8).reset_index())
+filters = result.table()[["clusters", "noise", "classes"]]
+filters.head()
 
 # %% [markdown]
-# It is an ordinary DataFrame, so you can ask it questions. Which filters answer to tigers, the quietest first?
+# Which filters answer to bees? A search of that text would find the beetles too, so ask `memberships`, which has a row
+# for each class in each cluster.
 
 # %%
-tigers = table[table["classes"].str.contains("tiger")].nsmallest(5, "noise")
-
-# %% tags=["remove-input"]
-show.table(tigers.reset_index())
+members = result.memberships()
+bees = members.query("name == 'bee'")
+filters.loc[bees["filter"]].nsmallest(5, "noise")
 
 # %% [markdown]
-# The explorer is the one from [the LeNet-3 chapter](2_1_lenet3.ipynb). It starts at the filter with the
-# median noise.
+# Those are the five quietest. And which classes share a cluster with the bee most often?
+
+# %%
+company = members.merge(bees[["filter", "cluster"]]).query("name != 'bee'")
+company = company.groupby("name").size().nlargest(5)
+company.to_frame("filters")
+
+# %% tags=["remove-input"]
+chapter.check("the tiger", lambda: company.idxmax() == "tiger" and company.max() < 10)
+
+# %% [markdown]
+# The tiger, perhaps for its stripes. But the counts are small, and a cluster's exact members depend on
+# [the order of the classes](4_9_clusters_and_noise.ipynb). The explorer starts at the filter with the median noise.
 
 # %%
 result.explorer()
@@ -66,28 +85,71 @@ result.explorer()
 # %% [markdown]
 # ## Make it yours
 #
-# **Your images.** Pass a folder with `train/<class>/` and `test/<class>/`, or [any other source](../book/data.md).
-# The transform gets each image at its own size.
+# The next cells run in seconds, with no download. They need a model and some photographs, so we make stand-ins: one of
+# our small networks, and a folder with three classes of drawn shapes. Put your own in their place.
+
+# %%
+model = sl.load_run("lenet3", 6, schedule="short").model()
+
+photos, shapes = Path(mkdtemp()), sl.load_dataset("shapes")
+for part, (images, labels) in {"train": shapes.train, "test": shapes.test}.items():
+    for row in np.flatnonzero(np.isin(labels, [0, 33, 66])):
+        folder = photos / part / shapes.class_names[labels[row]]
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(images[row]).save(folder / f"{row}.png")
+
+# %% [markdown]
+# **Which layer?** Take the end of a block, after its activation, as the paper does. `model.named_modules()` has every
+# name, and a wrong one gets suggestions.
+
+# %%
+[name for name, _ in model.named_children()]
+
+# %% [markdown]
+# **Your images.** Pass a folder that holds `train/<class>/` and `test/<class>/`, or [any other source](../book/data.md),
+# with the preprocessing that your model was trained on. The transform gets each image at its own size.
+
+# %%
+prepare = transforms.Compose(
+    [transforms.Resize((32, 32)), transforms.ToTensor(), transforms.Normalize(0.5, 0.5)]
+)
+mine = sl.analyze(model, "layer2", photos, transform=prepare)
+print(mine.class_names, mine.fields.shape)
+
+# %% [markdown]
+# **Your loaders.** If you already have two DataLoaders, pass them as they are.
+
+# %%
+train, test = (
+    DataLoader(datasets.ImageFolder(photos / part, prepare), batch_size=32)
+    for part in ["train", "test"]
+)
+same = sl.analyze(model, "layer2", (train, test))
+print(same.class_names, same.fields.shape)
+
+# %% [markdown]
+# **Your questions.** `top_images` lists the test images that excite a filter most. `explain` splits one answer into the
+# votes of the filters, as in [the chapter on the mechanism](beyond_2_mechanism.ipynb).
+
+# %%
+strongest = mine.top_images(0, photos, count=3)
+why = mine.explain(Image.open(photos / strongest["origin"][0]))
+print(strongest["name"].tolist(), why.votes.shape)
+
+# %% [markdown]
+# A few keywords cover most other models. [The manual](../book/analyze.md) has them all, and says how the probe is trained.
 #
-# ```python
-# result = sl.analyze(model, "layer4", "photos/", transform=resize)
-# ```
+# | if | then |
+# |---|---|
+# | the model was trained on these classes, and only linear steps follow the layer | pass `readout="own"`: no probe is trained, and the fields are those that the model really uses |
+# | it is a transformer or an MLP | name a block as usual: its channels are the filters |
+# | you want each attention head as one unit | pass `group=`, the width of a head |
+# | the layer's maps are large | pass `pool=2`, as the script does, to average them to 2 × 2 |
 #
-# **Your own preprocessing.** Pass the two DataLoaders that you already have.
+# ## What we learnt
 #
-# ```python
-# result = sl.analyze(model, "layer4", (train_loader, test_loader))
-# ```
+# - `sl.analyze` needs a model, a layer and labelled images, and leaves the model as it was.
+# - Read the `inputs` line before you believe the rest.
+# - `table` describes the filters, and `memberships` finds them by class.
 #
-# **Your model's own read-out.** If the model was trained on these classes and only linear steps follow the
-# layer, no probe is needed, and the fields are those that the model really uses.
-#
-# ```python
-# result = sl.analyze(model, "layer4", (train_loader, test_loader), readout="own")
-# ```
-#
-# **Which layer?** `dict(model.named_modules())` has the names, and a wrong one gets suggestions. Take the end of a
-# block, after its activation, as the paper does.
-#
-# [The manual](../book/analyze.md) has every argument, and says how the probe is trained.
-# [The last open question](beyond_6_pretrained.ipynb) compares this network's four stages with VGG-16.
+# [A later chapter](beyond_6_pretrained.ipynb) sets this ResNet beside a transformer and the paper's VGG-16.
