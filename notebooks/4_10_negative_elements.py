@@ -1,162 +1,289 @@
 # %% [markdown]
 # # 4.10 Negative elements: does a filter also say no?
 #
-# A green element of [a clipped matrix](#fig-one-filter) is a strong vote *against* an output. The paper suggests that
-# LeNet-3 uses such votes to make up for its noise. When a filter sees one of its own classes, it should not only push the
-# cluster's outputs up, but push others down. If so, green should be commoner in the rows of clustered labels than elsewhere.
+# A green element of [a clipped matrix](2_1_lenet3.ipynb#Find-its-clusters) is a strong vote *against* an output.
+# [Tevet et al. (2024)](../book/bibliography.md) suggest that LeNet-3 uses such votes as a second mechanism, to make up for
+# its noise: a filter that sees one of its own classes pushes the cluster's outputs up, and also pushes others down.
+#
+# Their evidence is that green is about five times as common in the rows of clustered labels as in other rows. We repeat
+# that count, and then ask what else could explain it.
 
-# %% tags=["remove-cell"]
+# %%
 import numpy as np
 import pandas as pd
 
 import shallowlib as sl
-from shallowlib.architectures import TITLES
-from shallowlib.book import readings, show, verdicts
-from shallowlib.book.chapter import Chapter
-from shallowlib.book.readings import number
-from shallowlib.figures import clustering
-from shallowlib.figures.scaling import quantity
-from shallowlib.paper import published
 
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters"]
 d = None  # the width; None takes the widest run there is
 seed = None  # None takes the lowest there is
-schedule = None  # "paper", "short" or "smoke"; None takes the most faithful there is
+schedule = None  # "paper", "short" or "smoke"; None takes the most faithful
+epochs = None  # None takes the schedule's own number
 threshold = 0.3
-data = None  # as for `shallowlib train --data`
+data = None  # your own images, in place of CIFAR-100
 runs = None  # a folder of your own runs
 allow_training = True  # train the run if there is none
 
 # %% tags=["remove-input"]
-chapter = Chapter(d, seed, schedule, threshold, data, runs, allow_training)
-run = chapter.run("lenet3")
+from shallowlib.book import verdicts
+from shallowlib.book.chapter import Chapter
 
-# %% [markdown]
-# ## The calculation
-#
-# Take the rows of all the filters that are not dead, and sort them into two piles: those whose label is in a cluster, and the others.
+chapter = Chapter("4_10_negative_elements", globals())
+d, seed, schedule, data = chapter.choose("lenet3")
 
 # %%
-inside, outside = [], []
-for matrix in run.fields[run.fields.max(axis=(1, 2)) > 0]:
-    clustered = sum(sl.find_clusters(matrix, threshold).clusters, [])
-    for label, row in enumerate(matrix):
-        (inside if label in clustered else outside).append(row)
-
-negative_inside = np.sum(np.array(inside) <= -threshold)
-negative_outside = np.sum(np.array(outside) <= -threshold)
-
-layer = run.statistics(threshold)  # the library agrees
-share = layer["negatives_in_cluster_rows"] or 0
-assert np.isclose(share * (negative_inside + negative_outside), negative_inside)
-
-
-# %% tags=["remove-input"]
-def calculation(size, clusters, negatives, share, classes):
-    size, clusters, negatives = np.array([size, clusters, negatives], dtype=float)
-    rows = size * clusters
-    with np.errstate(all="ignore"):
-        p_inside, p_outside = (
-            share * negatives / (rows * classes),
-            (1 - share) * negatives / ((classes - rows) * classes),
-        )
-        ratio = p_inside / p_outside
-    return {
-        "labels per cluster": number(size, ".2f"),
-        "clusters per filter": number(clusters, ".2f"),
-        "cluster rows per filter": number(rows, ".2f"),
-        "negative elements per filter": number(negatives, ".1f"),
-        "share of those in cluster rows": number(share, ".2f"),
-        "chance of a negative, in a cluster row": number(p_inside, ".3f"),
-        "chance of a negative, in another row": number(p_outside, ".3f"),
-        "ratio": number(ratio, ".1f"),
-    }
-
-
-theirs = calculation(
-    published.CLUSTER_SIZE,
-    published.CLUSTERS_PER_FILTER,
-    published.NEGATIVES,
-    published.NEGATIVES_IN_CLUSTER_ROWS,
-    100,
+d, seed, schedule = d or 42, seed or 0, schedule or "paper"
+run = sl.load_run(
+    "lenet3", d, seed=seed, schedule=schedule, epochs=epochs, data=data, runs=runs
 )
-ours = calculation(
-    layer["cluster_size"], layer["clusters"], layer["negatives"], share, run.summary["classes"]
-)
-columns = {
-    "the paper: d = 42, threshold 0.3": theirs,
-    f"this run: d = {run.summary['d']}, threshold {threshold:g}": ours,
-}
-show.table(
-    pd.DataFrame(columns).reset_index(names=""),
-    "table-repulsion",
-    f"""The last three lines follow from the others. The paper prints the ratio as {published.PRINTED_REPULSION_RATIO}, through
-    [a slip in the arithmetic](../book/choices.md#errata) that does not affect its point.""",
-)
-show.text(
-    f"In this run a negative element is **{ours['ratio']} times** as likely in a cluster's row as in another."
-)
+print(run)
 
 # %% [markdown]
+# ## The paper's count
+#
+# Make a long table with a line for every element of every live filter. It says whether the element is strong, and with
+# which sign, and whether its row and its column belong to a label in one of that filter's clusters.
+
+
+# %%
+def elements_of(run):
+    fields = run.fields[run.live]  # (filter, class shown, output)
+    clustered = np.zeros(fields.shape[:2], dtype=bool)  # (filter, label)
+    for f, M in enumerate(fields):
+        clustered[f, sl.find_clusters(M, threshold).members] = True
+
+    f, row, column = np.indices(fields.shape).reshape(3, -1)
+    signs = {
+        "negative": fields.ravel() <= -threshold,
+        "positive": fields.ravel() >= threshold,
+    }
+    places = {"cluster_row": clustered[f, row], "cluster_column": clustered[f, column]}
+    return pd.DataFrame(signs | places)
+
+
+elements = elements_of(run)
+
+# %% [markdown]
+# The mean of a column of yes and no is a probability. We take it in the two kinds of row, and divide.
+
+
+# %%
+def chances(elements, kinds):
+    inside = elements.loc[elements["cluster_row"], kinds].mean()
+    outside = elements.loc[~elements["cluster_row"], kinds].mean()
+    table = {"in a cluster's row": inside, "in another row": outside}
+    return pd.DataFrame(table | {"ratio": inside / outside})
+
+
+chances(elements, ["negative"])
+
+# %% [markdown]
+# The paper's figures for this network give 0.115 and 0.021, a ratio of 5.5. (It prints 5.33, through
+# [a slip in the arithmetic](../book/choices.md).) Ours are close, so the count holds.
+#
 # ## A control
 #
-# There is a plainer way to get such a ratio. A filter fires more for its own classes, and a stronger signal magnifies the
-# *whole* row, with both its signs. Then the cluster rows would hold more of every kind of strong element. So we count the
-# yellow ones too.
-
-# %% tags=["remove-input"]
-in_clusters = sum(
-    len(cluster) ** 2 for matrix in run.fields for cluster in sl.find_clusters(matrix, threshold).clusters
-)
-noise_inside = np.sum(np.array(inside) >= threshold) - in_clusters
-with np.errstate(all="ignore"):
-    noise_ratio, negative_ratio = (
-        (within / np.float64(len(inside))) / (without / np.float64(len(outside)))
-        for within, without in [
-            (noise_inside, np.sum(np.array(outside) >= threshold)),
-            (negative_inside, negative_outside),
-        ]
-    )
-if not all(0 < ratio < np.inf for ratio in (noise_ratio, negative_ratio)):
-    reading = "This run has too few strong elements to tell."
-elif noise_ratio < 1.5:
-    reading = "So the gathering is particular to the negative elements, as the paper's reading needs."
-elif noise_ratio < negative_ratio:
-    reading = "So cluster rows are louder in both directions. That explains part of the ratio, though the negative elements gather there more than the noise does."
-else:
-    reading = (
-        "So the noise gathers there at least as much, and the ratio alone does not show a separate mechanism."
-    )
-show.text(f"""
-    Noise is {number(noise_ratio, ".1f")} times as likely in a cluster's row, against {number(negative_ratio, ".1f")} times for the
-    negative elements. {reading}
-""")
-
-# %% [markdown]
-# ## Fewer with width, and none with depth?
+# But there is a plainer way to get such a ratio. A filter fires more for its own classes, and a stronger signal magnifies
+# the *whole* row, with both its signs. A row that is merely louder has more strong elements of every kind. So do the
+# positive elements gather in the clusters' rows too?
 #
-# The paper says that LeNet-3's negative elements become fewer as it widens, without showing the numbers, and that the
-# measured layers of VGG-5 and VGG-16 have none.
+# We must take care where we look, because the two signs live in different columns.
 
-# %% tags=["remove-input"]
-show.figure(
-    clustering.negatives(chapter.families, threshold),
-    "fig-negatives",
-    "**Negative elements against width.** The legend gives the exponent wherever there are three widths.",
-    alt="Three log-log plots, one per family, of the mean number of negative elements per filter against the width.",
-)
-lines = [
-    f"- **{TITLES[arch]}** ({readings.covering(series)}): the number per filter {readings.trend(series.mean(quantity('negatives', threshold)))}."
-    for arch, family in chapter.families.items()
-    for series in family
-]
-show.text("\n".join(lines))
-readings.missing(chapter, *TITLES)
+# %%
+in_columns = elements["cluster_column"]
+shares = elements.loc[in_columns].sum() / elements.sum()
+print(f"the clusters' columns are {in_columns.mean():.0%} of all columns, and hold")
+shares[["negative", "positive"]].to_frame("this share of the elements")
 
 # %% [markdown]
-# How they scale is a question that the paper leaves open, and [we take it up later](beyond_3_negatives.ipynb).
+# The clusters' own few columns hold most of the positive elements, and next to none of the negative ones. Where they cross
+# the clusters' rows lie the clusters themselves, which are positive by definition. A fair comparison leaves those columns
+# out. In the others both signs are free to appear, and every positive element is noise.
+
+# %%
+control = chances(elements[~in_columns], ["negative", "positive"])
+control
+
+# %% [markdown]
+# Noise gathers in the clusters' rows even more than the negative elements do. Those rows are loud in both directions.
+#
+# We can also put it to the test directly. Measure each row's loudness, as the root mean square of its elements, and turn all
+# the rows of a filter to the same volume. If its own classes make a filter say *no* in a special way, that should survive.
+
+# %%
+fields = run.fields[run.live]
+loudness = np.sqrt((fields**2).mean(axis=2, keepdims=True))
+loudness /= loudness.mean(axis=1, keepdims=True)  # 1 for the filter's average row
+
+# To turn a row down is to raise its threshold.
+evened = elements.assign(negative=(fields < -threshold * loudness).ravel())
+chances(evened, ["negative"])
+
+# %% tags=["remove-input"]
+chapter.check(
+    "ours are close",
+    lambda: np.allclose(
+        chances(elements, ["negative"]), [[0.115, 0.021, 5.5]], rtol=0.15
+    ),
+)
+chapter.check(
+    "most of the positive elements, and next to none of the negative",
+    lambda: (
+        shares.positive > 0.6 and shares.negative < 0.01 and in_columns.mean() < 0.1
+    ),
+)
+chapter.check(
+    "noise gathers even more",
+    lambda: control.ratio.positive > control.ratio.negative > 2,
+)
+chapter.check(
+    "about one and a half",
+    lambda: 1.35 < chances(evened, ["negative"]).ratio.item() < 1.65,
+)
+
+# %% [markdown]
+# The ratio drops from about six to about one and a half. Loudness explains most of the paper's ratio, which is therefore poor
+# evidence of a separate mechanism. That does not make the negative elements useless: [a later chapter](beyond_3_negatives.ipynb) looks at what they do.
+#
+# ## Fewer with width?
+#
+# The paper says that LeNet-3's negative elements become fewer as it widens, but shows no numbers.
+
+# %%
+results = sl.load_results(runs, threshold=threshold).dropna(subset="noise")
+dataset, variant = run.summary["dataset"], run.summary["variant"]
+ours = results.query("arch == 'lenet3' and schedule == @schedule")
+ours = ours.query("dataset == @dataset and variant == @variant")
+
+# %% tags=["remove-input"]
+published = "arch == 'lenet3' and variant == '' and schedule == 'paper' and dataset == 'cifar100'"
+ours = chapter.enough(ours, instead=published)
+
+# %%
+ax = sl.plot.scaling(ours, "negatives", label="negative elements")
+sl.plot.scaling(ours, "noise", label="noise", ax=ax)
+ax.set_ylabel("elements per filter")
+ax
+
+# %% [markdown] figure="fig-negatives" alt="Negative elements and noise per filter against width on log-log axes. The two fall together, almost on one line."
+# **LeNet-3's strong votes against, and its wrong votes for.**
+
+# %% [markdown]
+# They do fall, and in step with the noise: at every width a filter has about as many of the one as of the other.
+#
+# ## None with depth?
+#
+# The paper also says that negative elements have "completely disappeared" in the measured layers of VGG-5 and VGG-16. It
+# does not say at which width it looked, or at how many filters. So we give the mean filter, the median filter, and the
+# share of filters that really have none, for the first seed of each width.
+
+# %%
+deeper = "arch in ['vgg5', 'vgg16'] and dataset == 'cifar100' and variant == ''"
+vggs = results.query(deeper)
+
+# %% tags=["remove-input"]
+vggs = chapter.enough(vggs, widths=1, instead=deeper)
+
+# %%
+first = vggs.groupby(["arch", "schedule", "d"])["id"].first()
+counts = first.map(
+    lambda name: (
+        sl.load_run(name, runs=runs).table(threshold)["negatives"].dropna().tolist()
+    )
+)
+
+green = pd.DataFrame({"mean": counts.map(np.mean), "median": counts.map(np.median)})
+green = green.round().astype(int)
+green["share with none"] = counts.map(lambda count: count.count(0) / len(count))
+green
+
+# %% tags=["remove-input"]
+chapter.check(
+    "they fall in step with the noise",
+    lambda: (
+        sl.fit_scaling(ours, "negatives").falls
+        and (ours.negatives / ours.noise).between(0.8, 1.2).all()
+    ),
+)
+chapter.check("most filters have some", lambda: all(green["share with none"] < 0.5))
+chapter.check(
+    "the median filter of the widest VGG-5 has only a few",
+    lambda: (
+        green["median"]["vgg5", "short", 64] < 10
+        and ("vgg5", "paper", 64) not in green.index
+    ),
+)
+
+# %% [markdown]
+# In every one of these networks most filters have some. Yet the median is well below the mean, and the median filter of the
+# widest VGG-5 has only a few among its 10,000 elements. Someone who looked at pictures of typical filters there could well
+# see no green. We have not run that width at the `paper` schedule, so we cannot rule out that it has none.
 #
 # ## Verdicts
 
 # %% tags=["remove-input"]
-verdicts.table(chapter, "*negatives*")
+verdicts.table(chapter, "4_10_negative_elements")
+
+# %% [markdown]
+# ## Exercises
+#
+# ### 1. A control that misleads
+#
+# Do the control carelessly: count the noise over whole rows, taking out only the clusters' own elements. What would you
+# have concluded?
+
+# %% [markdown]
+# #### Solution
+
+# %%
+noise = fields >= threshold
+for f, M in enumerate(fields):
+    for cluster in sl.find_clusters(M, threshold).clusters:
+        noise[f][np.ix_(cluster, cluster)] = False
+
+careless = chances(elements.assign(noise=noise.ravel()), ["negative", "noise"])
+careless
+
+# %% [markdown]
+# The opposite: that the negative elements gather more than the noise does. But in a cluster's row we have taken away the
+# very places where a positive element is likeliest, and in the other rows we have left them in.
+#
+# ### 2. One network, or all?
+#
+# Repeat the fair control at each width.
+
+# %% [markdown]
+# #### Solution
+
+# %%
+ratios = {}
+for width, name in ours.groupby("d")["id"].first().items():
+    others = elements_of(sl.load_run(name, runs=runs)).query("not cluster_column")
+    ratios[f"d = {width}"] = chances(others, ["negative", "positive"])["ratio"]
+
+ratios = pd.DataFrame(ratios).T
+ratios
+
+# %% [markdown]
+# The noise has the larger ratio at every width. And the negative elements' ratio is no constant: it is much smaller in a thin
+# network.
+
+# %% tags=["remove-input"]
+chapter.check("the opposite", lambda: careless.ratio.negative > careless.ratio.noise)
+chapter.check(
+    "the noise has the larger ratio at every width",
+    lambda: (
+        all(ratios.positive > ratios.negative)
+        and ratios.negative.iloc[0] < ratios.negative.iloc[-1] / 2
+    ),
+)
+
+# %% [markdown]
+# ## What we learnt
+#
+# - The paper's count holds: in our one run of the widest LeNet-3, a negative element is five or six times as likely in a cluster's row.
+# - Mostly, those rows are just louder. The noise gathers there even more, and at equal loudness little of the excess is left.
+# - LeNet-3's negative elements fall with width, along with its noise.
+# - Our VGGs have negative elements too, though a typical filter of a wide VGG-5 has few.
+#
+# That was the paper's last result. [The scoreboard](scoreboard.ipynb) gathers them all.

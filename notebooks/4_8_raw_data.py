@@ -1,116 +1,261 @@
 # %% [markdown]
 # # 4.8, 4.11 Raw data: what are the numbers?
 #
-# Here are the paper's Tables 4–6, with the runs of this book beside them. $\varepsilon$ is the test error and $n$ the
-# mean noise per filter. A $\pm$ is the standard deviation between seeds. The paper has at least five seeds in each
-# row. Where we have one, there is no spread to give, and the paper's is the best guide to what another seed would change.
+# A figure on logarithmic axes forgives a lot. [Tevet et al. (2024)](../book/bibliography.md) also print the numbers
+# behind theirs, in Tables 4–6, and that is what lets anyone check them. Here are those tables with our runs between
+# the lines, and all of it to download.
 
-# %% tags=["remove-cell"]
-import numpy as np
+# %%
 import pandas as pd
 
-from shallowlib.architectures import TITLES
-from shallowlib.book import readings, show, verdicts
-from shallowlib.book.chapter import Chapter
-from shallowlib.book.readings import count, number
-from shallowlib.figures.scaling import quantity
-from shallowlib.paper.evidence import all_series
-from shallowlib.paper.published import DEEPER_HEADS, RESULTS, TABLE_NUMBER
-from shallowlib.runs.store import summaries, usable
+import shallowlib as sl
 
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters"]
 threshold = 0.3
 runs = None  # a folder of your own runs
 
 # %% tags=["remove-input"]
-chapter = Chapter(threshold=threshold, runs=runs)
-readings.missing(chapter, *TITLES)
+from shallowlib.book import show, verdicts
+from shallowlib.book.chapter import Chapter
 
-
-# %% tags=["remove-input"]
-def with_spread(means, spreads, style, spread_style):
-    return [
-        number(m, style) + ("" if np.isnan(s) else f" ± {s:{spread_style}}")
-        for m, s in zip(means, spreads, strict=True)
-    ]
-
-
-files = {}
-for arch, family in chapter.families.items():
-    parts = [
-        pd.DataFrame(RESULTS[arch].values()).assign(
-            d=list(RESULTS[arch]), source="the paper", seeds="5 or more"
-        )
-    ]
-    for series in family:
-        part = {
-            "d": series.widths,
-            "source": f"{chapter.whose}s, {series.schedule}",
-            "seeds": list(map(str, series.seeds)),
-        }
-        for key in ("error", "noise"):
-            part |= {
-                key: series.mean(quantity(key, threshold)),
-                f"{key}_std": series.std(quantity(key, threshold)),
-            }
-        parts.append(pd.DataFrame(part))
-    rows = pd.concat(parts).sort_values("d", kind="stable")
-    rows["threshold"] = np.where(rows.source == "the paper", 0.3, threshold)
-    files[f"table{TABLE_NUMBER[arch]}-{arch}.csv"] = rows[
-        ["d", "source", "seeds", "error", "error_std", "noise", "noise_std", "threshold"]
-    ]
-    shown = rows[["d", "source", "seeds"]].assign(
-        d=rows.d.astype(str).where(~rows.d.duplicated(), ""),
-        ε=with_spread(rows.error, rows.error_std, ".3f", ".4f"),
-        n=with_spread(rows.noise, rows.noise_std, ".1f", ".1f"),
-    )
-    remark = (
-        ""
-        if threshold == 0.3
-        else f" The paper's n is at threshold 0.3, and {chapter.whose}s at {threshold:g}."
-    )
-    show.table(
-        shown,
-        f"table-results-{arch}",
-        f"**{TITLES[arch]}** on CIFAR-100, after the paper's Table {TABLE_NUMBER[arch]}.{remark}",
-    )
-
-plain_runs = [run for family in chapter.families.values() for series in family for run in series.runs]
-show.downloads(files | {"runs.csv": summaries(plain_runs).drop(columns="id")})
+chapter = Chapter("4_8_raw_data", globals())
 
 # %% [markdown]
-# `runs.csv` has a row for each run behind these tables, at threshold 0.3. In Python, `sl.load_results()` returns
-# the same columns for every record.
+# ## From runs to tables
+#
+# `load_results` has a row for every run. Only some can stand beside the paper's: those on CIFAR-100, with an unchanged
+# recipe, at the authors' own `paper` schedule or at our `short` one, which is [a tenth as long](4_1_training.ipynb).
+
+# %%
+results = sl.load_results(runs, threshold=threshold)
+usual = "dataset == 'cifar100' and variant == '' and schedule != 'smoke'"
+plain = results.query(usual).dropna(subset="error")  # a run that diverged has none
+print(f"{len(plain)} of {len(results)} runs")
+
+# %% [markdown]
+# `by_width` averages them over their seeds, and we put each average under the paper's line for that width.
+
+
+# %%
+def beside_the_paper(arch):
+    parts = {"the paper": sl.paper.table(arch)}
+    whose = "ours" if runs is None else "yours"
+    for schedule, rows in plain[plain["arch"] == arch].groupby("schedule"):
+        parts[f"{whose}, {schedule}"] = sl.by_width(rows, ["error", "noise"])
+    table = pd.concat(parts, names=["source"]).reset_index()
+    table = table.sort_values("d", kind="stable").set_index(["d", "source"])
+    return table.rename(columns=lambda name: name.replace("_seed_", " "))
+
+
+tables = {arch: beside_the_paper(arch) for arch in ["lenet3", "vgg5", "vgg16"]}
+
+# %% [markdown]
+# *Error* is the test error, *noise* the mean noise per filter, and *std* the standard deviation between seeds. The
+# paper's noise is at threshold 0.3, and its 5 seeds stand for "at least five" (section 4.11). One seed has no spread
+# to give, and then the paper's is the best guide to what another seed would change.
+#
+# ## LeNet-3, the paper's Table 4
+
+# %%
+tables["lenet3"]
+
+# %% [markdown]
+# At the `paper` schedule every error is within 0.01 of the paper's. The noise agrees less well, and it varies far more
+# from seed to seed in the paper too. A `short` run has the higher error at every width.
+#
+# ## VGG-5, the paper's Table 5
+
+# %%
+tables["vgg5"]
+
+# %% [markdown]
+# Again the errors agree to 0.01, at those widths where we have the `paper` schedule. The `short` runs reach further, but
+# their noise stops falling at the last step, where the paper's goes on.
+#
+# ## VGG-16, the paper's Table 6
+
+# %%
+tables["vgg16"]
+
+# %% [markdown]
+# These are measured at layer 10, as [section 2.3](2_3_vgg16.ipynb) explains. Here `short` is no stand-in for the real
+# thing: its error is more than 0.1 too high at every width, and its noise is far too high as well. That is why a `short`
+# run never counts for or against a value in these tables.
+
 
 # %% tags=["remove-input"]
-verdicts.table(chapter, "*-values-*", "deeper-heads")
-show.text(f"""
-    The last line is the paper's remark that two slightly deeper relatives do a little better, with accuracies of
-    {show.listed(f"{accuracy} for {name}" for name, accuracy in DEEPER_HEADS.items())}.
-""")
+def gap(arch, schedule):
+    ours, theirs = (
+        tables[arch].xs(s, level=1) for s in (f"ours, {schedule}", "the paper")
+    )
+    return (ours - theirs).dropna(subset="error")
+
+
+chapter.check(
+    "the errors agree to 0.01",
+    lambda: all(gap(a, "paper").error.abs().max() < 0.01 for a in ["lenet3", "vgg5"]),
+)
+chapter.check(
+    "short has the higher error", lambda: gap("lenet3", "short").error.min() > 0.01
+)
+chapter.check(
+    "their noise stops falling",
+    lambda: (
+        tables["vgg5"].noise[64, "ours, short"]
+        >= tables["vgg5"].noise[32, "ours, short"]
+    ),
+)
+chapter.check(
+    "more than 0.1 too high",
+    lambda: (gap("vgg16", "short")[["error", "noise"]].min() > [0.1, 100]).all(),
+)
+
+# %% [markdown]
+# ## Take them with you
+#
+# The three tables as CSV, and `runs.csv`, which has a row for each run behind them. In that one, `noise_std` is the
+# spread over one network's filters, and not over seeds.
+
+# %% tags=["remove-input"]
+show.downloads(
+    {
+        f"table{number}-{arch}.csv": table.rename(
+            columns=lambda name: name.replace(" ", "_")
+        )
+        .reset_index()
+        .assign(
+            threshold=lambda t: [
+                0.3 if s == "the paper" else threshold for s in t.source
+            ]
+        )
+        for number, (arch, table) in enumerate(tables.items(), 4)
+    }
+    | {
+        "runs.csv": plain[plain["arch"].isin(tables)]
+        .drop(columns="id")
+        .assign(threshold=threshold)
+    }
+)
+
+# %% [markdown]
+# ## Two slightly deeper relatives
+#
+# LeNet-3 and VGG-5 are cut down from LeNet-5 and VGG-6, which have more fully connected layers after the same filters.
+# The paper remarks that those layers buy a little accuracy: about 0.43 for LeNet-5 against 0.387 at $d = 6$, and about
+# 0.71 for VGG-6 against 0.692 at $d = 64$. It gives no recipe for either, so [we choose them](../book/choices.md).
+# Compare rows of one schedule only.
+
+# %%
+lenets = "arch in ['lenet3', 'lenet5'] and d == 6"
+vggs = "arch in ['vgg5', 'vgg6'] and d == 64"
+relatives = plain.query(f"({lenets}) or ({vggs})")
+
+# Where a probe was trained too, we want the error of the whole network.
+accuracy = 1 - relatives["network_error"].fillna(relatives["error"])
+groups = accuracy.groupby([relatives["arch"], relatives["schedule"]])
+groups.agg(seeds="size", accuracy="mean", std="std")
+
+# %% [markdown]
+# We have trained neither LeNet-5 nor VGG-6, so the remark is untested.
+
+# %% tags=["remove-input"]
+chapter.check(
+    "We have trained neither LeNet-5 nor VGG-6",
+    lambda: not relatives["arch"].isin(["lenet5", "vgg6"]).any(),
+)
 
 # %% [markdown]
 # ## The other runs
 #
-# Controls, other data sets and `smoke` runs are kept apart. They enter none of the paper's figures.
+# The rest are controls, other data sets and other families. They enter none of the tables above, and nor would a run that
+# diverged, or one that an older revision of the code trained.
+
+# %%
+others = results.drop(plain[plain["arch"].isin(tables)].index).drop(
+    relatives.index, errors="ignore"
+)
+kinds = []
+for kind, rows in others.groupby(["arch", "dataset", "schedule", "variant"]):
+    errors = rows.groupby("d")["error"].mean().dropna()
+    listed = ", ".join(f"{error:.3f} ({d})" for d, error in errors.items())
+    kinds.append([", ".join(filter(None, kind)), len(rows), listed])
+
+pd.DataFrame(kinds, columns=["kind", "runs", "mean error (at d)"]).set_index("kind")
+
+# %% [markdown]
+# ## Verdicts
+#
+# The values of the three tables are judged in the chapters on [LeNet-3](2_1_lenet3.ipynb), [VGG-5](2_2_vgg5.ipynb) and
+# [VGG-16](2_3_vgg16.ipynb), and side by side on [the scoreboard](scoreboard.ipynb). One claim is this section's own.
 
 # %% tags=["remove-input"]
-rows = [
-    {
-        "family": TITLES[series.arch],
-        "data": series.dataset,
-        "schedule and changes": ", ".join(filter(None, [series.schedule, series.variant])),
-        "d": ", ".join(map(str, series.widths)),
-        "seeds": readings.between(series.seeds),
-        "ε": ", ".join(f"{error:.3f}" for error in series.mean("error")),
-    }
-    for series in all_series(chapter.records)
-    if series.runs[0] not in plain_runs
-]
-if rows:
-    show.table(pd.DataFrame(rows), "table-other-runs", "The mean test error at each width.")
-left_out = len(chapter.records) - len(usable(chapter.records))
-show.text(f"""
-    In all, {chapter.whose} records hold {count(len(chapter.records), "run")}, of which the three tables use {len(plain_runs)}.
-    Runs that diverged, or that an older revision of the code trained, are left out of every mean: {left_out or "none"} here.
-""")
+verdicts.table(chapter, "4_8_raw_data")
+results = chapter.enough(
+    results, f"arch == 'lenet3' and schedule == 'paper' and {usual}", widths=1
+)
+
+# %% [markdown]
+# ## Exercises
+#
+# ### 1. The paper's exponents, from its own tables
+#
+# `sl.fit_scaling` takes the paper's table as readily as ours. Fit the error and the noise of each family. Which of the two
+# exponents depends on depth?
+
+# %% [markdown]
+# #### Solution
+
+# %%
+exponents = pd.DataFrame(index=list(tables))
+for y in ["error", "noise"]:
+    exponents[y] = [sl.fit_scaling(sl.paper.table(arch), y).exponent for arch in tables]
+exponents
+
+# %% [markdown]
+# The error's exponent moves a little, and the noise's triples. This contrast is the paper's main result, and
+# [the discussion](3_discussion.ipynb) asks whether our runs show it.
+#
+# ### 2. How close is close?
+#
+# Measure the gap between our LeNet-3 and the paper's in units of the paper's standard deviation between seeds. Is the noise
+# still the worse match?
+
+# %% [markdown]
+# #### Solution
+
+# %%
+theirs = sl.paper.table("lenet3")
+mine = sl.by_width(
+    results.query(f"arch == 'lenet3' and schedule == 'paper' and {usual}")
+)
+
+gaps = {y: (mine[y] - theirs[y]) / theirs[f"{y}_seed_std"] for y in ["error", "noise"]}
+pd.DataFrame(gaps)
+
+# %% [markdown]
+# No. By this measure every noise is within two standard deviations, and the largest gap of all is the *error* of the
+# widest network, where the paper's seeds agree most closely. That could be one unlucky seed, or a small difference
+# between our recipe and theirs.
+
+# %% tags=["remove-input"]
+chapter.check(
+    "the noise's triples",
+    lambda: 2.8 < exponents.noise.vgg16 / exponents.noise.lenet3 < 3.4,
+)
+chapter.check(
+    "the largest gap is the error of the widest network, of one seed",
+    lambda: (
+        gaps["noise"].abs().max() < 2 < gaps["error"].abs().max() == gaps["error"][42]
+        and mine.seeds[42] == 1
+    ),
+)
+
+# %% [markdown]
+# ## What we learnt
+#
+# - Where we ran the authors' schedule for LeNet-3 and VGG-5, our errors are within 0.01 of the paper's.
+# - The noise differs much more between seeds than the error does, so one run says less about it.
+# - `short` runs show which way things go. They do not give the paper's values, least of all for VGG-16.
+#
+# Every noise in these tables came out of one short algorithm. [The next chapter](4_9_clusters_and_noise.ipynb) asks how far
+# we can trust it.

@@ -316,7 +316,7 @@ def negatives_in_cluster_rows(runs: Evidence, within: float) -> Finding | None:
         f"{ratios.mean():.1f} times. Control, in the columns outside the clusters: "
         f"{negatives:.1f} times for negative elements and {noise:.1f} times for noise"
     )
-    remark = "but noise gathers in those rows as much or more, so a louder row is enough to explain it"
+    remark = "but noise gathers in those rows as much or more, so it does not show a separate mechanism"
     close = _near(rows, ratios, PAPER_REPULSION, within, "the ratio")
     return Finding(ours, [rows], [close], remark=remark if close.holds and noise >= negatives else "")
 
