@@ -1,67 +1,81 @@
 # %% [markdown]
 # # The scoreboard: which claims hold?
 #
-# The paper's measurable claims are here, each with a rule for judging it and the verdict that the rule gives on the
-# records. Nobody types a verdict: add a run, and this page follows. That less noise is the *mechanism* is an
-# interpretation, which has [a chapter of its own](beyond_2_mechanism.ipynb).
+# Here is each measurable claim of [Tevet et al. (2024)](../book/bibliography.md), with a rule for judging it and the verdict
+# that the rule gives. Nobody types a verdict: add a run, and this page follows.
 
-# %% tags=["remove-cell"]
-from shallowlib.architectures import TITLES
-from shallowlib.book import readings, show, verdicts
-from shallowlib.book.chapter import Chapter
-
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters", "remove-input"]
 runs = None  # a folder of your own runs
 
 # %% tags=["remove-input"]
-chapter = Chapter(runs=runs)
-show.text(f"On {chapter.whose} runs, of {len(chapter.claims)} claims: {verdicts.tally(chapter.claims)}.")
-readings.missing(chapter, *TITLES)
-groups = {
-    "lenet3": ["*-lenet3", "small-clusters", "negatives-*"],
-    "vgg5": ["*-vgg5"],
-    "vgg16": ["*-vgg16", "early-layers", "noise-falls-with-layer", "saturation", "noise-spread"],
-}
-grouped = verdicts.select(chapter.claims, *sum(groups.values(), []))
+from shallowlib.book import show, verdicts
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("scoreboard", globals())
+show.text(verdicts.tally(chapter))
 
 # %% [markdown]
 # ## How to read it
 #
 # | verdict | meaning |
 # |:--|:--|
-# | <b class="verdict reproduced">reproduced</b> | The rule holds on runs at the paper's own schedule. For the two controls, `short` runs suffice. |
+# | <b class="verdict reproduced">reproduced</b> | The rule holds on runs at the paper's own schedule. For the two controls of section 4.1, `short` runs suffice. |
 # | <b class="verdict not-reproduced">not reproduced</b> | It fails on such runs. |
-# | <b class="verdict trend-only">trend only</b> | There are too few such runs. On `short` runs the rule holds, or for a law, the quantity at least falls. |
-# | <b class="verdict inconclusive">inconclusive</b> | It fails on `short` runs only, or the result is within its uncertainty of the rule's bound. |
+# | <b class="verdict trend-only">trend only</b> | **Not a pass.** `short` runs, with a tenth of the epochs, point the same way. Their value may be far from the paper's. |
+# | <b class="verdict inconclusive">inconclusive</b> | The result is too uncertain for the rule, or two readings of the claim disagree, or it fails on `short` runs only. |
 # | <b class="verdict not-tested">not tested</b> | The runs are missing. A claim about a value needs the paper's schedule. |
 #
-# The rules and their bounds are ours. We fixed them before the published runs, but after a few pilot runs, which settled
-# some of [our choices](../book/choices.md). A failure may lie in those choices as well as in the paper, which comes with no
-# code. Only CIFAR-100 runs with an unchanged recipe count, apart from a claim's own control, and a verdict speaks only for
-# the widths and seeds listed under it. The ± of an exponent here is how far the seeds move it, with the paper's spread standing
-# in where a width has one seed. In the figures it is the fit's standard error, which also reflects the bend of the curve.
+# A verdict speaks only for the widths and seeds listed under it. Only CIFAR-100 runs with an unchanged recipe count, apart
+# from a claim's own control. The rules and their bounds are ours, and [some of them changed](#Rules-that-changed) after we had
+# seen the runs. The paper comes with no code, so a failure may lie in [our choices](../book/choices.md) as well as in the paper.
 #
-# `shallowlib claims` prints the same on the command line, and `--json` gives it to a program.
+# One claim is missing: that less noise is the *mechanism* behind the smaller error. That is an interpretation, and it has
+# [a chapter of its own](beyond_2_mechanism.ipynb).
 #
 # ## LeNet-3
 
 # %% tags=["remove-input"]
-verdicts.table(chapter, *groups["lenet3"], full=True)
+verdicts.scoreboard(chapter, "2_1_lenet3")
 
 # %% [markdown]
 # ## VGG-5
 
 # %% tags=["remove-input"]
-verdicts.table(chapter, *groups["vgg5"], full=True)
+verdicts.scoreboard(chapter, "2_2_vgg5")
 
 # %% [markdown]
 # ## VGG-16
 
 # %% tags=["remove-input"]
-verdicts.table(chapter, *groups["vgg16"], full=True)
+verdicts.scoreboard(chapter, "2_3_vgg16")
 
 # %% [markdown]
-# ## Across the families, and the method
+# ## Width against depth
 
 # %% tags=["remove-input"]
-verdicts.table(chapter, *(claim.id for claim in chapter.claims if claim not in grouped), full=True)
+verdicts.scoreboard(chapter, "3_discussion")
+
+# %% [markdown]
+# ## Negative elements
+
+# %% tags=["remove-input"]
+verdicts.scoreboard(chapter, "4_10_negative_elements")
+
+# %% [markdown]
+# ## The method
+
+# %% tags=["remove-input"]
+verdicts.scoreboard(chapter, "4_1_training", "4_8_raw_data", "4_9_clusters_and_noise")
+
+# %% [markdown]
+# ## Rules that changed
+#
+# We fixed the rules before the published runs, though after a few pilot runs. A rule that is rewritten with the answer in
+# sight deserves less trust, so here is each such change, with its reason and the claims that it touches.
+
+# %% tags=["remove-input"]
+verdicts.changes()
+
+# %% [markdown]
+# `shallowlib claims` prints the verdicts on the command line, and `sl.paper.claims()` returns them as a table. Both can
+# judge a folder of your own runs.

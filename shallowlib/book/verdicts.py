@@ -5,11 +5,12 @@ A claim is a block of text and not a table's row, so that it reads as well on a 
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from ..paper.rules import CLAIMS
-from ..paper.verdicts import VERDICTS
+from ..paper.verdicts import NOT_REPRODUCED, REPRODUCED, VERDICTS
 from ..runs.store import read_runs
 from . import show
 
@@ -23,7 +24,7 @@ def table(chapter: "Chapter", *patterns: str) -> None:
     """Show the claims of a chapter, as ``"2_1_lenet3"``, or with an id like ``"error-to-zero-*"``."""
     blocks = [
         _block(row, chapter.whose, f"[Rule and runs](scoreboard.ipynb#claim-{row['id']})")
-        for row in _judged(chapter, patterns)
+        for row in judged(chapter, *patterns)
     ]
     show.text("\n\n".join(blocks))
 
@@ -31,25 +32,40 @@ def table(chapter: "Chapter", *patterns: str) -> None:
 def scoreboard(chapter: "Chapter", *patterns: str) -> None:
     """Show claims with their rules and anchors: those that ``patterns`` choose as for ``table``, or all."""
     blocks = []
-    for row in _judged(chapter, patterns or ("*",)):
-        small = {
-            "Rule": row["rule"],
-            "Changed after runs were seen": row["changed"],
-            "Runs": f"{row['coverage']}.",
-        }
-        details = [f"*{name}:* {_plain(text)}" for name, text in small.items() if text]
-        details.append(f"[The evidence]({row['section']}.ipynb) · `{row['id']}`")
-        blocks.append(f'<a id="claim-{row["id"]}"></a>{_block(row, chapter.whose, "<br>".join(details))}')
+    for row in judged(chapter, *(patterns or ["*"])):
+        changed = " [Changed after runs were seen.](scoreboard.ipynb#claim-changes)" * bool(row["changed"])
+        small = [
+            f"*Rule:* {_plain(row['rule'])}{changed}",
+            f"*Runs:* {_plain(row['coverage'])}.",
+            f"[The evidence]({row['section']}.ipynb) · [{row['id']}](scoreboard.ipynb#claim-{row['id']})",
+        ]
+        blocks.append(_block(row, chapter.whose, "<br>".join(small), f' id="claim-{row["id"]}"'))
     show.text("\n\n".join(blocks))
 
 
+def changes() -> None:
+    """Show each change that a rule had after runs were seen, once, with the claims that it touches."""
+    lines = []
+    for change in dict.fromkeys(claim.changed for claim in CLAIMS if claim.changed):
+        ids = [claim.id for claim in CLAIMS if claim.changed == change]
+        links = ", ".join(f"[{id}](scoreboard.ipynb#claim-{id})" for id in ids)
+        lines.append(f"- {_plain(change)}<br><small>{links}</small>")
+    show.text("\n".join(['<div id="claim-changes">', "", *lines, "", "</div>"]))
+
+
 def tally(chapter: "Chapter") -> str:
-    """Such as "3 reproduced and 1 not tested", as Markdown."""
-    counts = Counter(row["verdict"] for row in _judged(chapter, ("*",)))
-    return show.listed(f"{counts[verdict]} {_badge(verdict)}" for verdict in VERDICTS if counts[verdict])
+    """Two sentences of Markdown that count the verdicts. ``trend only`` is among the open ones."""
+    counts = Counter(row["verdict"] for row in judged(chapter, "*"))
+
+    def listed(verdicts: Sequence[str]) -> str:
+        return show.listed(f"{counts[one]}&nbsp;{_badge(one)}" for one in verdicts if counts[one])
+
+    settled = (REPRODUCED, NOT_REPRODUCED)
+    return f"Settled: {listed(settled)}. Still open: {listed([v for v in VERDICTS if v not in settled])}."
 
 
-def _judged(chapter: "Chapter", patterns: tuple[str, ...]) -> list[Row]:
+def judged(chapter: "Chapter", *patterns: str) -> list[Row]:
+    """The rows of ``sl.paper.claims`` that ``patterns`` choose, as for ``table``. No other claim is judged."""
     chosen = {p: [c.id for c in CLAIMS if c.section == p or fnmatchcase(c.id, p)] for p in patterns}
     for pattern, ids in chosen.items():
         if not ids:
@@ -60,19 +76,20 @@ def _judged(chapter: "Chapter", patterns: tuple[str, ...]) -> list[Row]:
     return [claim.judge(runs) for claim in CLAIMS if any(claim.id in ids for ids in chosen.values())]
 
 
-def _block(row: Row, whose: str, small: str) -> str:
+def _block(row: Row, whose: str, small: str, anchor: str = "") -> str:
     values = {
         "The paper": row["paper"],
         f"{whose.title()}s": row["ours"],
         "With the scaled probe": row["scaled"],
     }
-    lines = [
-        f"{_badge(row['verdict'])} **{_plain(row['claim'])}** {_plain(row['why'])}",
-        "",
-        *(f"- *{name}:* {_plain(text)}" for name, text in values.items() if text),
-        f"- <small>{small}</small>",
+    paragraphs = [
+        f'<div class="claim"{anchor}>',
+        f"{_badge(row['verdict'])} **{_plain(row['claim'])}**<br>{_plain(row['why'])}",
+        "\n".join(f"- *{name}:* {_plain(text)}" for name, text in values.items() if text),
+        f"<small>{small}</small>",
+        "</div>",
     ]
-    return "\n".join(lines)
+    return "\n\n".join(paragraphs)
 
 
 def _badge(verdict: str) -> str:
