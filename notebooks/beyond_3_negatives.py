@@ -1,123 +1,243 @@
 # %% [markdown]
 # # How do the negative elements scale?
+#
+# A negative element is a strong vote *against* an output. The paper sees these as a counterweight to the noise, peculiar to a
+# network's first layers. It notes that LeNet-3's thin out as it widens, and leaves their law as an open question.
+#
+# We look for that law, ask whether the negative elements are more than the noise's mirror image, and watch both form in training.
 
-# %% tags=["remove-cell"]
+# %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from shallowlib.book import readings, show
-from shallowlib.book.chapter import Chapter
-from shallowlib.figures import questions
-from shallowlib.figures.scaling import quantity
-from shallowlib.paper.fits import beats_exponential
-from shallowlib.questions.wording import direction, exponent_table, labelled, slope
+import shallowlib as sl
 
-# %% tags=["parameters", "hide-input"]
-d = None  # the width of the LeNet-3 whose training is shown; None takes the widest run there is
+# %% tags=["parameters"]
+d = None  # the width of the LeNet-3 that we look into; None takes the widest
 seed = None  # None takes the lowest there is
-schedule = None  # "paper", "short" or "smoke"; None takes the most faithful there is
+schedule = None  # "paper", "short" or "smoke"; None takes the most faithful
+epochs = None  # None takes the schedule's own number
 threshold = 0.3
-data = None  # as for `shallowlib train --data`
+data = None  # your own images, in place of CIFAR-100
 runs = None  # a folder of your own runs
 allow_training = True  # train the run if there is none
 
 # %% tags=["remove-input"]
-chapter = Chapter(d, seed, schedule, threshold, data, runs, allow_training)
-every = labelled(one for family in chapter.families.values() for one in family)
-negatives, noise = quantity("negatives", threshold), quantity("noise", threshold)
-fitted = [one for one in chapter.series("lenet3") if one.fit(negatives)]
-if best := max(fitted, key=lambda one: len(one.widths), default=None):
-    shape = "better" if beats_exponential(best.widths, best.mean(negatives)) else "worse"
-    show.text(f"""
-        **In LeNet-3 their number {direction(best, negatives)} with the width, with an exponent of
-        {slope(best, negatives)}**, against {slope(best, noise)} for the noise ({readings.covering(best)}). A power law
-        fits {shape} than an exponential in d.
-    """)
-else:
-    show.note("The answer needs CIFAR-100 runs of LeNet-3 at three widths.")
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("beyond_3_negatives", globals())
+d, seed, schedule, data = chapter.choose("lenet3")
 
 # %% [markdown]
 # ## Against the width
 #
-# The paper notes that LeNet-3's negative elements thin out as it widens, and leaves the law open. It sees them as a
-# counterweight to the noise. If the two are one phenomenon with two signs, their ratio should not depend on the
-# width.
+# We take all three families on the `short` schedule, where we have the most seeds, and LeNet-3 on the `paper` schedule too.
 
+# %%
+results = sl.load_results(runs, threshold=threshold)
+results = results.query("dataset == 'cifar100' and variant == ''")
+kinds = {
+    "LeNet-3, paper": "arch == 'lenet3' and schedule == 'paper'",
+    "LeNet-3, short": "arch == 'lenet3' and schedule == 'short'",
+    "VGG-5, short": "arch == 'vgg5' and schedule == 'short'",
+    "VGG-16, short": "arch == 'vgg16' and schedule == 'short'",
+}
 
 # %% tags=["remove-input"]
-def ratio(run):
-    return negatives(run) / noise(run) if noise(run) else None
+# A count of zero has no logarithm, so such runs do not make up the three widths.
+usable = results.query("negatives > 0 and noise > 0")
+enough = [usable.query(kind)["d"].nunique() >= 3 for kind in kinds.values()]
+if any(enough) and not chapter.as_published:
+    kinds = {name: kinds[name] for name, ok in zip(kinds, enough, strict=True) if ok}
+published = "dataset == 'cifar100' and variant == ''"
+results = chapter.enough(usable, *kinds.values(), instead=published)
 
+# %%
+results = results.assign(ratio=results["negatives"] / results["noise"])
+families = {name: results.query(kind) for name, kind in kinds.items()}
 
-quantities = {"negative elements per filter": negatives, "negative elements per noise element": ratio}
-if every:
-    show.figure(
-        questions.by_width(every, quantities),
-        "fig-negatives-scaling",
-        f"""**Negative elements against the width**, at threshold {threshold:g}. Bars are standard deviations between
-        seeds.""",
-        alt="Two log-log plots against the width: negative elements per filter, and their ratio to the noise.",
-    )
-    show.table(
-        exponent_table(every, quantities),
-        "table-negatives-scaling",
-        "The exponents, where there are three widths.",
-    )
-    show.text(
-        "\n".join(
-            f"- {label}: the count {readings.trend(one.mean(negatives))}, and the ratio {readings.trend(one.mean(ratio), '.2f')}."
-            for label, one in every.items()
-        )
-    )
+ax = None
+for name, rows in families.items():
+    ax = sl.plot.scaling(rows, "negatives", label=name, ax=ax)
+
+# %% [markdown] figure="fig-negatives-scaling" alt="Negative elements against width on log-log axes. LeNet-3's and VGG-16's fall along straight lines. VGG-5's fall and then level off."
+# **Negative elements against width.** Small dots are single seeds.
 
 # %% [markdown]
+# LeNet-3's points lie close to a straight line, and so do VGG-16's. VGG-5's do not: they stop falling at the widest network, which
+# has one seed. Here are the exponents with their 95% intervals, and beside them that of the `ratio` of negative elements to noise.
+
+
+# %%
+def exponent(rows, y):
+    law = sl.fit_scaling(rows, y)
+    return "{:.2f} ({:.2f} to {:.2f})".format(law.exponent, *law.interval)
+
+
+table = {}
+for name, rows in families.items():
+    seeds = " ".join(map(str, sl.by_width(rows)["seeds"]))
+    table[name] = {"seeds": seeds} | {
+        y: exponent(rows, y) for y in ["negatives", "ratio"]
+    }
+
+pd.DataFrame(table).T
+
+# %% [markdown]
+# They fall in every family. Is a power law the right shape? Its simplest rival is an exponential, which is a straight line
+# against $d$ itself and also has two parameters. We compare how far each misses the logarithms.
+
+# %%
+misses = {}
+for name, rows in families.items():
+    logs = np.log(sl.by_width(rows)["negatives"])
+    misses[name] = {
+        law: np.std(logs - np.polyval(np.polyfit(x, logs, 1), x))
+        for law, x in [("power law", np.log(logs.index)), ("exponential", logs.index)]
+    }
+
+misses = pd.DataFrame(misses).T
+misses
+
+# %% tags=["remove-input"]
+chapter.check(
+    "they fall in every family, and faster than the noise",
+    lambda: all(
+        sl.fit_scaling(rows, y).falls
+        for rows in families.values()
+        for y in ["negatives", "ratio"]
+    ),
+)
+chapter.check(
+    "VGG-5's stop falling at the widest",
+    lambda: sl.by_width(families["VGG-5, short"]).negatives.idxmin() == 32,
+)
+chapter.check(
+    "the power law is closer; under a tenth, but for VGG-5",
+    lambda: (
+        all(misses["power law"] < misses["exponential"])
+        and list(misses["power law"] < 0.1) == [True, True, False, True]
+    ),
+)
+
+# %% [markdown]
+# The power law is closer each time, and except for VGG-5 it typically misses by under a tenth. So our answer to the paper's question is
+# yes, roughly a power law, over the widths that we tried.
+#
+# ## The noise's mirror image?
+#
+# If negative elements and noise were one thing with two signs, there would be about as many of each.
+
+# %%
+ratios = {name: sl.by_width(rows)["ratio"] for name, rows in families.items()}
+plt.figure()
+for (name, ratio), marker in zip(ratios.items(), "os^D", strict=False):
+    plt.semilogx(ratio, marker=marker, label=name)
+
+plt.axhline(1, color="black", linewidth=0.8)
+plt.xticks([4, 8, 16, 32, 64], [4, 8, 16, 32, 64])
+plt.minorticks_off()
+plt.xlabel("width d")
+plt.ylabel("negative elements / noise")
+plt.ylim(bottom=0)
+plt.legend(loc="lower left", fontsize="small")
+plt.show()
+
+# %% [markdown] figure="fig-negatives-ratio" alt="The ratio of negative elements to noise against width. LeNet-3's stays near one, and the VGGs' fall to a half or less."
+# **Negative elements per noise element**, as means over seeds.
+
+# %% [markdown]
+# In LeNet-3 there are. Its ratio falls, as the table showed, but never strays far from 1. In the VGGs it drops to a half or less. Yet
+# the thinnest VGG-16 is balanced like a LeNet-3, at its *tenth* layer. So in thin networks on this schedule, negative elements are no privilege of the
+# first layers.
+#
+# Why should there be any? Look into one run, and add up each row of a filter's matrix.
+
+# %%
+d, seed, schedule = d or 42, seed or 0, schedule or "paper"
+run = sl.load_run(
+    "lenet3", d, seed=seed, schedule=schedule, epochs=epochs, data=data, runs=runs
+)
+votes_for, votes_against = run.fields.clip(min=0), -run.fields.clip(max=0)
+print(run)
+print(f"votes for: {votes_for.sum():,.0f}; against: {votes_against.sum():,.0f}")
+print(f"the largest sum of a row: {abs(run.fields.sum(axis=2)).max():.2f}")
+
+# %% tags=["remove-input"]
+chapter.check(
+    "LeNet-3 near 1, the VGGs a half or less, the thinnest VGG-16 balanced",
+    lambda: (
+        all(ratios[f"LeNet-3, {s}"].between(0.8, 1.2).all() for s in ["paper", "short"])
+        and max(ratios[f"VGG-{n}, short"].iloc[-1] for n in [5, 16]) < 0.5
+        and abs(ratios["VGG-16, short"].iloc[0] - 1) < 0.1
+    ),
+)
+chapter.check(
+    "every row sums to zero", lambda: abs(run.fields.sum(axis=2)).max() < 0.05
+)
+
+# %% [markdown]
+# Every row sums to zero, near enough. That is no coincidence. Adding the same field to all outputs changes no answer, so the loss has no
+# use for such a common part, and weight decay wears it away. So a trained filter votes against as much as it votes for.
+#
+# The only freedom is in how those votes are spread. If they are as concentrated as the votes in favour, they cross the threshold as
+# often. If they are spread thinly over many outputs, few do. A filter with no negative elements still has its negative votes.
+#
 # ## When do they form?
 #
-# A record keeps these statistics from about twenty points of its training, at threshold 0.3. If learning were the
-# removal of noise, the noise would fall as the error does.
+# A record keeps these counts from about twenty points of its training, always at threshold 0.3. If learning were the removal of noise,
+# the noise would fall as the error does.
 
-# %% tags=["remove-input"]
-run = chapter.run("lenet3")
-show.figure(
-    questions.formation(run),
-    "fig-formation",
-    "**Clusters, noise and negative elements during training.** The first point is after one epoch.",
-    alt="Four plots against the epoch: error, clusters per filter, noise per filter and negative elements.",
-)
-curve = pd.DataFrame(run.record["curves"]["points"], dtype=float).set_index("epoch")
-first, last = curve.iloc[0], curve.iloc[-1]
-if len(curve) > 2:
-    together = np.corrcoef(curve.error, curve.noise)[0, 1]
-    show.text(f"""
-        After one epoch, with the error still at {first.error:.2f}, a filter already has {first.clusters:.1f} clusters
-        of {first.cluster_size:.1f} labels, {first.noise:,.0f} noise elements and {first.negatives:,.0f} negative ones.
-        At the end, with the error at {last.error:.2f}, it has {last.clusters:.1f} clusters of {last.cluster_size:.1f}
-        labels, {last.noise:,.0f} noise elements and {last.negatives:,.0f} negative ones. The noise is lowest in epoch
-        {curve.noise.idxmin():.0f} and highest in epoch {curve.noise.idxmax():.0f}, and over the training its
-        correlation with the error is {readings.number(together, "+.2f")}. So within this run, a lower error goes with
-        {"less" if together > 0.5 else "more" if together < -0.5 else "neither clearly less nor more"} noise.
-    """)
+# %%
+figure, (top, bottom) = plt.subplots(2, figsize=(4.8, 5), sharex=True)
+history = run.curves.dropna(subset="error").set_index("epoch")
+history["error"].plot(ax=top, marker=".", color="black", ylabel="error")
+history[["noise", "negatives"]].plot(ax=bottom, style=["o-", "s--"], markersize=3)
+bottom.set(ylabel="per filter", ylim=(0, None))
+plt.show()
+
+# %% [markdown] figure="fig-formation" alt="Two plots against the epoch. The error falls throughout. Noise and negative elements dip early and then rise together to about twice their first values."
+# **Error, noise and negative elements during training.** The first point is after one epoch.
 
 # %% [markdown]
-# One run may be a special case, so here are the first and the last epoch of every LeNet-3.
+# It does the opposite. After a short dip, the noise *rises* while the error falls, and the negative elements rise with it. One run may
+# be a special case, so we compare the first and the last epoch of every LeNet-3.
 
+# %%
+growth = []
+for row in results.query("arch == 'lenet3'").itertuples():
+    curves = sl.load_run(row.id, runs=runs).curves.dropna(subset="error")
+    counts = curves[["error", "noise", "negatives", "clusters"]]
+    growth.append(counts.iloc[-1] / counts.iloc[0])
+
+growth = pd.DataFrame(growth, columns=["error", "noise", "negatives", "clusters"])
+print(f"last epoch / first epoch, in {len(growth)} runs")
+growth.agg(["min", "median", "max"])
 
 # %% tags=["remove-input"]
-def change(one, key, style):
-    ends = (one.mean(lambda run, end=end: run.record["curves"]["points"][end][key])[0] for end in (0, -1))
-    return " → ".join(readings.number(value, style) for value in ends)
+chapter.check(
+    "after a short dip the noise rises",
+    lambda: 1 < history.noise.idxmin() < 30 and history.noise.idxmax() > 200,
+)
+chapter.check(
+    "every run ends with more noise, nearly all with more negative elements",
+    lambda: (
+        all(growth.error < 1)
+        and all(growth.noise > 1)
+        and 0.9 < np.mean(growth.negatives > 1) < 1
+        and abs(growth.clusters.median() - 1) < 0.1
+    ),
+)
 
-
-styles = {"error": ".2f", "clusters": ".1f", "noise": ",.0f", "negatives": ",.0f"}
-rows = [
-    {"schedule": family.schedule, "d": width, "seeds": count}
-    | {key: change(family.at(width), key, style) for key, style in styles.items()}
-    for family in chapter.series("lenet3")
-    for width, count in zip(family.widths, family.seeds, strict=True)
-]
-if rows:
-    show.table(
-        pd.DataFrame(rows),
-        "table-formation",
-        "From the first epoch to the last: means over seeds, per filter.",
-    )
+# %% [markdown]
+# Every run ends with a lower error and more noise than it had after one epoch, and nearly every one with more negative elements. The
+# number of clusters typically changes little. So less noise goes with less error from one width to another, but not in the course of
+# training. [The chapter on the noise](beyond_7_noise.ipynb) shows what most of both counts is made of.
+#
+# ## What we learnt
+#
+# - The negative elements fall with the width in all three families, roughly as a power law in LeNet-3 and VGG-16, and faster than the noise.
+# - In LeNet-3 there are about as many of them as noise elements. In the wider VGGs there are far fewer, but not none (`short` schedule).
+# - Negative votes need no mechanism of their own: a trained filter's votes sum to zero.
+# - From its first epoch to its last, LeNet-3's error falls and its noise *rises*.
