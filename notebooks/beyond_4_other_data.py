@@ -1,108 +1,199 @@
 # %% [markdown]
 # # Does it hold on other data?
+#
+# Every number in the paper comes from CIFAR-100, and its authors ask for other data to be tried. We give LeNet-3 four other tasks, and
+# look for the same two trends: does the error fall with the width, and does the noise?
 
-# %% tags=["remove-cell"]
+# %%
 import pandas as pd
 
-from shallowlib.book import readings, show
-from shallowlib.book.chapter import Chapter
-from shallowlib.figures import questions
-from shallowlib.figures.scaling import quantity
-from shallowlib.paper.evidence import all_series
-from shallowlib.questions.wording import direction, exponent_table
+import shallowlib as sl
 
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters"]
 threshold = 0.3
 runs = None  # a folder of your own runs
 
 # %% tags=["remove-input"]
-chapter = Chapter(threshold=threshold, runs=runs)
-noise = quantity("noise", threshold)
-found = [
-    one
-    for one in all_series(chapter.records)
-    if (one.arch, one.schedule) == ("lenet3", "short")
-    and one.variant in ("", f"classes={one.runs[0].summary['classes']}")
-]
-titles = {"cifar100": "CIFAR-100", "fashion-mnist": "Fashion-MNIST"}
-every = {
-    f"{titles.get(one.dataset, one.dataset)}, {one.runs[0].summary['classes']} classes": one
-    for one in sorted(found, key=lambda one: (one.dataset, -one.runs[0].summary["classes"]))
-}
-others = {label: one for label, one in every.items() if not one.comparable and one.fit("error")}
+from shallowlib.book import show
+from shallowlib.book.chapter import Chapter
 
-
-def falling(what):
-    return [label for label, one in others.items() if direction(one, what) == "falls"]
-
-
-if others:
-    errors, noises = falling("error"), falling(noise)
-    both = set(errors) & set(noises)
-    answer = "Yes, as a trend." if len(both) == len(others) else "In part." if errors or noises else "No."
-    show.text(f"""
-        **{answer}** On {readings.count(len(others), "other task")}, LeNet-3's error clearly falls with the width in {len(errors)}, and
-        its noise per filter in {len(noises)}. "Clearly" means that the exponent is negative by over twice its
-        standard error.
-    """)
-else:
-    show.note("The answer needs `short` runs of LeNet-3 at three widths, on other data or with `--classes`.")
+chapter = Chapter("beyond_4_other_data", globals())
 
 # %% [markdown]
-# ## The same network and recipe, on other tasks
+# ## Four other tasks
 #
-# The paper asks for its result to be tried on other data. We change the task in two ways. Keeping only the first 10,
-# 20 or 50 of CIFAR-100's classes leaves the images as they are, and shrinks the matrices and the training set.
-# Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017) has ten kinds of clothing, in grey, which we enlarge from 28 to 32
-# pixels. Every run has the `short` schedule and the paper's hyper-parameters for CIFAR-100: nothing was tuned.
-#
-# A matrix of 10 classes has a hundredth of the elements of one of 100, so we show the noise as a share of them.
+# Three of them keep only the first 10, 20 or 50 of CIFAR-100's classes. That leaves the images as they are, and shrinks the matrices and the
+# training set. The fourth is Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017): ten kinds of clothing, in grey, which we enlarge from 28 to 32
+# pixels. Every run has the `short` schedule and the paper's settings for CIFAR-100. Nothing was tuned.
 
+# %%
+results = sl.load_results(runs, threshold=threshold)
+results = results.query("arch == 'lenet3' and schedule == 'short'")
+results = results[results["variant"].str.fullmatch(r"(classes=\d+)?")]
 
 # %% tags=["remove-input"]
-def noise_share(run):
-    return None if noise(run) is None else 100 * noise(run) / run.summary["classes"] ** 2
-
-
-if every:
-    show.figure(
-        questions.by_width(
-            every, {"test error": "error", "noise per filter, % of the matrix": noise_share}, by_family=False
-        ),
-        "fig-other-data",
-        f"""**LeNet-3 on other tasks**, on the `short` schedule, at threshold {threshold:g}. Bars are standard
-        deviations between seeds, where there are several.""",
-        alt="Two log-log plots against the width, of error and of noise, with a line for each task.",
+# Only the tasks that can be fitted: three widths, each with some noise.
+fitted = results.query("noise > 0 and error > 0").groupby(["dataset", "classes"])
+fitted = fitted.filter(lambda rows: rows["d"].nunique() >= 3)
+if 0 < len(fitted) < len(results):
+    show.note(
+        "Runs with no error or no noise are left out, and so are tasks with under three widths."
     )
-    table = exponent_table(every, {"error": "error", "noise": noise})
-    show.table(table, "table-other-data", "The exponents of error and noise, with their standard errors.")
-    show.text(
-        "\n".join(
-            f"- **{show.plain(label)}:** the error {readings.trend(one.mean('error'), '.3f')}, and the noise "
-            f"{readings.trend(one.mean(noise), ',.1f')}."
-            for label, one in every.items()
-        )
-    )
+published = (
+    "arch == 'lenet3' and schedule == 'short' and (variant == '' or classes < 100)"
+)
+results = chapter.enough(fitted, instead=published)
+
+# %%
+tasks = {
+    f"{dataset}, {classes} classes": rows
+    for (dataset, classes), rows in results.groupby(["dataset", "classes"])
+}
+seeds = {name: sl.by_width(rows)["seeds"] for name, rows in tasks.items()}
+pd.DataFrame(seeds).fillna(0).astype(int).T
 
 # %% [markdown]
+# These are the numbers of runs at each width. Keep them in mind: the whole of CIFAR-100 has 25, and each new task only four.
+#
+# ## The error
+
+# %%
+ax = None
+for name, rows in tasks.items():
+    ax = sl.plot.scaling(rows, "error", label=name, ax=ax)
+
+ax.figure.set_figheight(4.8)
+
+# %% [markdown] figure="fig-other-data" alt="Test error against width on log-log axes, with a falling, nearly straight line for each of five tasks."
+# **LeNet-3's error on five tasks**, on the `short` schedule.
+
+# %% [markdown]
+# Five falling lines, and on CIFAR-100's images the fewer the classes, the steeper.
+#
+# ## The noise
+#
+# A matrix of 10 classes has a hundredth of the elements of one of 100, so we draw the noise as a share of them. That moves each line
+# up or down, and leaves its slope alone.
+
+# %%
+ax = None
+for name, rows in tasks.items():
+    rows = rows.assign(share=100 * rows["noise"] / rows["classes"] ** 2)
+    ax = sl.plot.scaling(rows, "share", label=name, ax=ax)
+
+ax.set_ylabel("noise, % of the matrix")
+ax.figure.set_figheight(4.8)
+
+# %% [markdown] figure="fig-other-noise" alt="Noise against width on log-log axes for five tasks. All fitted lines slope down, but the points of the four new tasks zigzag around theirs."
+# **Its noise per filter on the same tasks.**
+
+# %% [markdown]
+# These lines slope down as well, but the new tasks' points zigzag around them. Should we believe the slopes? In this book a quantity
+# *falls* only if its exponent's whole 95% interval is below zero.
+
+
+# %%
+def exponents(y):
+    laws = [sl.fit_scaling(rows, y) for rows in tasks.values()]
+    return pd.DataFrame(
+        [(law.exponent, *law.interval, law.falls) for law in laws],
+        index=list(tasks),
+        columns=["exponent", "low", "high", "falls"],
+    )
+
+
+exponents("error")
+
+# %%
+exponents("noise")
+
+# %% tags=["remove-input"]
+whole, error, noise = "cifar100, 100 classes", exponents("error"), exponents("noise")
+chapter.check(
+    "25 runs, and four for each of four new tasks",
+    lambda: sorted(map(len, tasks.values())) == [4, 4, 4, 4, 25],
+)
+chapter.check(
+    "the error falls, more steeply with fewer classes",
+    lambda: all(error.falls) and error.exponent.iloc[:4].is_monotonic_increasing,
+)
+chapter.check(
+    "the noise is shown to fall in none",
+    lambda: list(noise.index[noise.falls]) == [whole] and all(noise.exponent < 0),
+)
+chapter.check(
+    "every interval also contains CIFAR-100's exponent",
+    lambda: all(
+        (noise.low < noise.exponent[whole]) & (noise.exponent[whole] < noise.high)
+    ),
+)
+
+# %% [markdown]
+# The error falls in all four new tasks. **The noise is shown to fall in none of them.** Nor is it shown to stay level: each interval
+# contains zero, and also the exponent of the whole of CIFAR-100.
+#
+# Are four runs simply too few to show anything? We can try that on CIFAR-100, where we know the answer. Give it the same meagre
+# experiment, one seed at four widths, once for each of its seeds.
+
+# %%
+reference = sl.load_results().query(
+    "arch == 'lenet3' and schedule == 'short' and dataset == 'cifar100'"
+    " and variant == '' and d <= 18"
+)
+small = [sl.fit_scaling(rows, "noise") for _, rows in reference.groupby("seed")]
+pd.DataFrame(
+    [(law.exponent, *law.interval, law.falls) for law in small],
+    columns=["exponent", "low", "high", "falls"],
+).rename_axis("seed")
+
+# %% tags=["remove-input"]
+chapter.check(
+    "every seed shows the fall, more steeply than any new task",
+    lambda: all(
+        law.falls and law.exponent < noise.exponent.drop(whole).min() for law in small
+    ),
+)
+
+# %% [markdown]
+# There four runs are enough: every seed shows the fall, and more steeply than any new task does. So with fewer classes the noise seems to
+# fall more slowly, or more erratically. It would take more seeds to say which.
+#
 # ## Do the clusters stay small?
 #
-# With 100 classes, a cluster of three rules out 97 of them. With ten, it says far less.
+# Here is the widest network of each task.
+
+# %%
+columns = ["d", "clusters", "cluster_size", "noise", "negatives"]
+widest = {
+    name: sl.by_width(rows).reset_index()[columns].tail(1)
+    for name, rows in tasks.items()
+}
+widest = pd.concat(widest).droplevel(1)
+widest
 
 # %% tags=["remove-input"]
-keys = {"clusters per filter": "clusters", "cluster size": "cluster_size", "negative elements": "negatives"}
-rows = [
-    {"task": label, "d": one.widths[-1]}
-    | {name: one.mean(quantity(key, threshold))[-1] for name, key in keys.items()}
-    for label, one in every.items()
-]
-if rows:
-    formats = dict.fromkeys(keys, ",.1f")
-    show.table(
-        pd.DataFrame(rows), "table-other-clusters", "The widest network of each task.", formats=formats
-    )
+chapter.check(
+    "a few clusters of about two, and as many negative elements or more",
+    lambda: (
+        widest.clusters.between(1, 3.5).all()
+        and widest.cluster_size.between(1.5, 2.7).all()
+        and all(widest.negatives > 0.9 * widest.noise)
+    ),
+)
 
 # %% [markdown]
-# Take these exponents lightly. They come from a few thin networks, the noise of the thinnest is a mean over eight
-# filters, and a subset has fewer training steps in its 24 epochs as well as fewer classes. To add your own data to
-# this page, train three widths on it with `shallowlib train lenet3 --data ...` and pass your folder as `runs`.
+# The picture is the familiar one: a few clusters of about two classes, and about as many negative elements as noise, or more. But a
+# cluster of two says less when it rules out eight classes than when it rules out 98.
+#
+# Take all these exponents lightly. The networks are thin, and the thinnest one's noise is a mean over eight filters. A subset has fewer
+# training steps in its 24 epochs, as well as fewer classes. And the three subsets share images, so they are not three independent tests.
+#
+# To put your own data on this page, train three widths or more with `shallowlib train lenet3 --data ...`, with several seeds if you can, and
+# pass your folder as `runs`.
+#
+# ## What we learnt
+#
+# - On four other tasks, LeNet-3's error falls with the width (`short` schedule, one seed, $d$ from 3 to 18).
+# - Its noise has a negative fitted exponent in all four, and is **shown to fall in none**. These runs neither confirm the paper's noise law
+#   on other data nor refute it.
+# - Small clusters, noise and negative elements appear on every task.
