@@ -1,38 +1,27 @@
 # %% [markdown]
 # # The data set: are a filter's clusters in the pixels already?
 #
-# The paper tells us *what* a trained filter does: it picks out a few small clusters of labels. It does not
-# say why those labels go together. This part of the book looks for the reason with the methods of Pinson's
-# thesis, which studies how a network takes on the structure of its data. We begin without any network, and
-# measure what structure CIFAR-100 has. Then we ask whether the clusters follow it.
+# The paper tells us that a filter picks out a few small clusters of classes. It does not say why *those* classes go
+# together. Perhaps they simply look alike. To find out, we measure what CIFAR-100 looks like without any network, and
+# then ask whether the clusters follow it.
 #
-# :::{admonition} What is the thesis's, and what is ours
-# We have only the thesis's overview and its opening section. The choice of methods is Pinson's. The
-# settings, the numbers, and every test that involves the filters' clusters are ours.
-# :::
+# These four chapters borrow the methods of Pinson's thesis, of which we have only the overview and the opening section. The
+# choice of methods is Pinson's. The settings, the numbers and every test of the clusters are ours.
 
-# %% tags=["remove-cell"]
+# %%
+import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import squareform
 
 import shallowlib as sl
-from shallowlib import _checks as check
-from shallowlib.architectures import TITLES
-from shallowlib.book import show
-from shallowlib.book.chapter import Chapter
-from shallowlib.book.readings import count, number
-from shallowlib.figures.structure import common, tables
-from shallowlib.figures.structure import dataset as draw
-from shallowlib.structure.fourier import rings
-from shallowlib.structure.patterns import plane_sets
-from shallowlib.structure.superclasses import SUPERCLASS
-from shallowlib.structure.surveys.store import read_summary
 
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters"]
 arch = "lenet3"  # the family whose clusters are tested
 d = None  # its width; None takes the widest run there is
 seed = None  # None takes the lowest there is
 schedule = None  # None takes the most faithful there is
+epochs = None  # None takes the schedule's own number
 threshold = 0.3
 data = None  # a local copy of CIFAR-100, to train a missing run on
 runs = None  # a folder of your own runs on CIFAR-100
@@ -40,222 +29,207 @@ allow_training = True  # train the run if there is none
 class_name = "apple"  # whose mean image is rebuilt from waves
 
 # %% tags=["remove-input"]
-chapter = Chapter(d, seed, schedule, threshold, data, runs, allow_training).on_cifar100()
-check.one_of("architecture", arch, TITLES)
-survey = read_summary("dataset")
-names = [name.replace("_", " ") for name in survey["class_names"]]
-label = names.index(check.one_of("class_name", str(class_name).replace("_", " "), names))
+from shallowlib import _checks
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("structure_1_dataset", globals())
+known = sl.structure.load_survey("dataset")["class_names"]
+class_name = _checks.one_of("class_name", str(class_name).replace(" ", "_"), known)
+d, seed, schedule, data = chapter.choose(arch, cifar100_only=True)
+
+# %% [markdown]
+# We need a trained network, and a **survey** of CIFAR-100: measurements of all its images, which come with the library.
+
+# %%
+d, seed, schedule = d or 42, seed or 0, schedule or "paper"
+run = sl.load_run(
+    arch, d, seed=seed, schedule=schedule, epochs=epochs, data=data, runs=runs
+)
+cifar = sl.structure.load_survey("dataset")
+print(run)
 
 # %% [markdown]
 # ## The average apple
 #
-# An image is a point in a space with one axis per pixel, and a class is a cloud of such points. The crudest
-# description of a cloud is its centre.
+# An image is a point in a space with an axis for each pixel, and a class is a cloud of such points. The crudest description
+# of a cloud is its centre. CIFAR-100 groups its classes into 20 **superclasses** of five, such as *trees*.
 
-# %% tags=["remove-input"]
-show.figure(
-    draw.mean_images(survey),
-    "fig-class-means",
-    "**The mean training image of each class**, grouped by the 20 superclasses that come with CIFAR-100.",
-    alt="A hundred blurred thumbnails. Most are a blob of colour on a plain ground.",
-)
-accuracy = survey["accuracy"]
-show.text(f"""
-    Averaging leaves a colour, a horizon, a round or an upright blob. Even so, calling each test image by its
-    nearest mean is right {accuracy["colour pixels"]:.2%} of the time, where guessing gives 1%. In grey it is
-    {accuracy["grey pixels"]:.2%}. Unless we say otherwise, images from here on are grey, from 0 to 1, with
-    the mean training image subtracted. Everything is fitted on the training images and scored on the test images.
-""")
+# %%
+superclasses = np.array(cifar["superclasses"])  # of each class
+
+_, axes = plt.subplots(10, 2, figsize=(4.8, 7.2))
+for ax, name in zip(axes.flat, np.unique(superclasses), strict=True):
+    ax.imshow(np.hstack(cifar["class_means"][superclasses == name]))
+    ax.set_title(str(name), size=9, pad=2)
+    ax.axis("off")
+
+# %% [markdown] figure="fig-class-means" alt="A hundred blurred thumbnails in twenty groups. Most are a blob of colour on a plain ground."
+# **The mean training image of each class**, by superclass.
 
 # %% [markdown]
-# ## A few directions hold most of it
+# Averaging leaves a colour, a horizon, a blob. Yet the five trees look alike already, and so do the five kinds of people.
 #
-# Principal component analysis (PCA) finds the directions along which the images vary most. Each direction is
-# itself an image.
-
-# %% tags=["remove-input"]
-shares = survey["variance_shares"]
-show.figure(
-    draw.components(survey),
-    "fig-components",
-    "**The first ten principal components**, with their shares of the variance. Red and blue are opposite signs.",
-    alt="Ten smooth patterns: uniform, top against bottom, left against right, centre against rim, and so on.",
-)
-show.text(f"""
-    The first is overall brightness. The first three hold {show.listed(f"{share:.2%}" for share in shares[:3])} of
-    the variance, these ten {shares[:10].sum():.2%}, and {np.searchsorted(shares.cumsum(), 0.9) + 1} of the
-    {len(shares):,} components are enough for 90%.
-
-    But large variance need not be useful variance. Fisher's linear discriminant analysis (LDA) looks instead for
-    the directions in which the class means are far apart compared with the spread inside a class.
-""")
-show.figure(
-    draw.projections(survey),
-    "fig-projections",
-    "**The 100 class means seen two ways.** Six superclasses are marked. The LDA is of the first 100 components.",
-    alt="Two scatter plots of class means. In both, the five classes of a superclass tend to lie together.",
-)
-show.text(f"""
-    The classes of a superclass tend to lie together, before any network has seen them. The nearest mean is right
-    {accuracy["LDA of grey pixels"]:.2%} of the time after an LDA of all the pixels, and
-    {accuracy["LDA of 100 PCs"]:.2%} after an LDA of the first 100 components, which has less noise to fit.
-""")
-
-# %% [markdown]
-# ## Can a plane tell two classes apart?
+# ## Directions that matter
 #
-# Two classes are **linearly separable** if a flat boundary puts every sample on its own side. A linear program
-# decides that exactly.
+# **Principal component analysis** (PCA) finds the directions in which points vary most. Fisher's **linear discriminant
+# analysis** (LDA) also sees the labels, and finds those in which the classes lie far apart for their spread. They need not
+# agree. Here are two classes that vary along the first axis and differ along the second.
 
-# %% tags=["remove-input"]
-show.figure(
-    draw.plane_examples(plane_sets(seed=0)),
-    "fig-plane-sets",
-    "**Three sets in the plane**, each with the verdict of `linearly_separable`.",
-    alt="Two clouds, four clouds in an XOR pattern, and two interleaved spirals.",
-)
+# %%
+rng = np.random.default_rng(0)
+labels = np.arange(100) % 2
+points = rng.normal(size=(100, 2)) * [3, 0.1] + np.outer(labels, [0, 1])
+
+pca = sl.structure.principal_components(points, 1)
+lda = sl.structure.discriminants(points, labels)
+for name, project in {"PCA": pca, "LDA": lda}.items():
+    apart = sl.structure.linearly_separable(project(points), labels)
+    print(f"{name} keeps the classes apart: {apart}")
 
 # %% [markdown]
-# In many dimensions the question has a trap. With enough dimensions *any* labelling is separable, even a random
-# one, and Cover's formula says how many are enough: about half as many as there are samples.
+# **Linearly separable** means that a flat boundary puts every point on its own side. Beware of it in many dimensions: with
+# about half as many dimensions as points, even random labels pass (Cover's theorem). So we judge a space by *test* images,
+# and call each by its nearest class mean. Guessing would get 0.01.
 
-# %% tags=["remove-input"]
-found, pairs = survey["separability"], squareform(survey["pair_accuracies"], checks=False)
-first, second = np.triu_indices(len(names), 1)
-related = SUPERCLASS[first] == SUPERCLASS[second]
-half = {key: found["dimensions"][np.argmax(np.array(found[key]) >= 0.5)] for key in ("true", "shuffled")}
-show.figure(
-    draw.separability(survey),
-    "fig-separability",
-    f"""**Separability.** Left: {found["pairs"]} random pairs of classes, {found["images"] // 2} images of each.
-    Right: how often the nearer of two class means is the right one, after the LDA of 100 components.""",
-    alt="Left, two S-shaped curves, the true labels' a little before the shuffled ones'. Right, a matrix of accuracies.",
-)
-show.text(f"""
-    At least half the pairs are separable with {half["true"]} components, and with shuffled labels it takes
-    {half["shuffled"]}. So separating the training images proves little. The test images are the better judge:
-    over all {len(pairs):,} pairs a plane is right {pairs.mean():.1%} of the time, and {pairs[related].mean():.1%}
-    for two classes of one superclass. The hardest pair is *{names[first[pairs.argmin()]]}* and
-    *{names[second[pairs.argmin()]]}* ({pairs.min():.1%}), and the easiest *{names[first[pairs.argmax()]]}* and
-    *{names[second[pairs.argmax()]]}* ({pairs.max():.1%}).
-""")
+# %%
+pd.DataFrame({"share of test images right": cifar["accuracy"]})
+
+# %% [markdown]
+# The pixels alone get one image in ten. Colour helps, and so does LDA, most of all on the first 100 principal components
+# (PCs), which leave it less noise to fit. Those components are images themselves.
+
+# %%
+_, axes = plt.subplots(2, 5, figsize=(4.8, 2.4))
+for k, ax in enumerate(axes.flat):
+    ax.imshow(cifar["components"][k], cmap="RdBu_r", vmin=-0.08, vmax=0.08)
+    ax.set_title(f"{cifar['variance_shares'][k]:.1%}")
+    ax.axis("off")
+
+# %% [markdown] figure="fig-components" alt="Ten smooth patterns: nearly uniform, top against bottom, centre against rim, left against right, and so on."
+# **The first ten principal components of the grey images**, with their shares of the variance. Red and blue are opposite signs.
 
 # %% [markdown]
 # ## Images as waves
 #
-# The principal components look like slow waves, and that is no accident. If a picture is as likely to occur in
-# one place as in another, its principal components *are* waves, and the Fourier transform finds them without
-# looking at the data. Here each image has its own mean removed.
+# The components look like slow waves, and that is no accident. If a picture is as likely in one place as in another, its
+# principal components *are* waves, and the Fourier transform finds them without any data. A **spectrum** is the mean
+# power of the waves at each frequency. We compare CIFAR-100's with that of white noise.
+
+# %%
+noise = sl.structure.radial_spectrum(rng.normal(0, 0.2, (200, 32, 32)))
+cycles = np.arange(1, 16)
+
+for name, power in {"CIFAR-100": cifar["spectrum"], "white noise": noise}.items():
+    slope = sl.fit_power_law(cycles, power[cycles]).exponent
+    plt.loglog(cycles, power[cycles], "o-", label=f"{name}: slope {slope:z.2f}")
+plt.gca().set(xlabel="cycles per image", ylabel="mean power")
+plt.legend()
+plt.show()
+
+# %% [markdown] figure="fig-spectrum" alt="On log-log axes, CIFAR-100's power falls along a nearly straight line, and that of white noise is flat."
+# **Slow waves dominate photographs.** Each image has its own mean removed.
+
+# %% [markdown]
+# Another power law! With so little in the fast waves, a few slow ones make most of an image, and nearly all of a class's mean.
+
+# %%
+mean = cifar["class_means"][cifar["class_names"].index(class_name)].mean(axis=2)
+
+_, axes = plt.subplots(1, 5, figsize=(4.8, 1.3))
+for ax, count in zip(axes, [2, 10, 20, 50, 1024], strict=True):
+    ax.imshow(sl.structure.fourier_reconstruction([mean], count)[0], cmap="gray")
+    ax.set_title(count)
+    ax.axis("off")
+
+# %% [markdown] figure="fig-reconstructions" alt="Five grey images that go from one broad stripe to a round blob."
+# **A class's mean, rebuilt from its largest Fourier coefficients.** A wave counts as two, and 1,024 is all of them.
+
+# %% [markdown]
+# ## Do the clusters follow the pixels?
+#
+# We now have five ways to say how far apart two classes look: by their mean colour, their mean images in colour or in grey,
+# their means after LDA, and their spectra, which describe texture. Take every pair of classes that share a cluster, and
+# average their distance. `cluster_closeness` compares that with 999 shuffles of the classes. One shuffle serves all the
+# filters, so two filters with the same cluster do not count as two pieces of evidence.
+
+# %%
+spaces = dict(zip(cifar["spaces"], map(squareform, cifar["distances"]), strict=True))
+
+
+def closeness(run):
+    """The distance within clusters over chance, with a star if p < 0.01."""
+    found = [sl.find_clusters(M, threshold).clusters for M in run.fields]
+    clusters = [members for each in found for members in each if len(members) > 1]
+    if not clusters:
+        return {}
+    ratios = {}
+    for name, distances in spaces.items():
+        test = sl.structure.cluster_closeness(clusters, distances)
+        ratios[name] = f"{test.observed / test.chance:.2f}" + "*" * int(test.p < 0.01)
+    return ratios
+
+
+ours = pd.DataFrame({"distance over chance": closeness(run)})
+ours
+
+# %% [markdown]
+# By every measure, the classes in a cluster are closer than chance. But only by 6 to 14%, so they are far from being
+# each other's nearest neighbours. And did training put the likeness there? As a control we take networks whose filters
+# stayed *random*, and whose read-out alone was trained. These runs are LeNet-3 on the `short` schedule, one seed each.
+
+# %%
+rows = {}
+for filters, options in {"trained": {}, "random": {"untrained": True}}.items():
+    for width in [3, 6, 12, 18, 42]:
+        other = sl.load_run("lenet3", width, schedule="short", **options)
+        rows[f"{filters}, d = {width}"] = closeness(other)
+
+controls = pd.DataFrame(rows).T
+controls
+
 
 # %% tags=["remove-input"]
-law, kept = sl.fit_power_law(range(1, 16), survey["spectrum"][1:16]), survey["energy_kept"]
-show.figure(
-    draw.spectra(survey, law),
-    "fig-spectrum",
-    "**The Fourier spectrum of CIFAR-100**, averaged over directions, and how few coefficients an image needs.",
-    alt="Power falls along a nearly straight line on log-log axes. The energy kept rises steeply and levels off.",
-)
-show.text(f"""
-    Power falls with frequency roughly as a power law with exponent {number(law.exponent, ".3f")}; for white
-    noise it would be 0. The first ten components have {survey["low_frequency_share"]:.1%} of their energy at two
-    cycles per image or fewer, where a random direction has {np.mean(rings(32) <= 2):.1%}. A test image's 10, 50
-    and 200 largest coefficients hold on average {show.listed(f"{kept[m - 1]:.1%}" for m in (10, 50, 200))} of its
-    energy. Energy is not meaning, though: see how many it takes before you would recognise a face.
-""")
-show.figure(
-    draw.reconstructions(
-        {names[label]: survey["class_means"][label].mean(2), "a portrait": draw.portrait()},
-        [2, 10, 20, 50, 100, 200, 1024],
+def ratios(table):
+    return table.map(lambda cell: float(cell.strip("*")))
+
+
+chapter.check(
+    "one image in ten",
+    lambda: (
+        list(np.argsort(list(cifar["accuracy"].values()))) == [0, 2, 1, 3]
+        and 0.1 < max(cifar["accuracy"].values()) < 0.11
     ),
-    "fig-reconstructions",
-    f"""**Images rebuilt from their largest Fourier coefficients**: the mean *{names[label]}*, and the photograph
-    of Grace Hopper that comes with Matplotlib, at CIFAR's size. A wave counts as two coefficients.""",
-    alt="Two rows of images that sharpen from left to right, the smooth class mean much sooner than the portrait.",
+)
+chapter.check(
+    "closer by every measure", lambda: ours.iloc[:, 0].str.endswith("*").all()
+)
+chapter.check(
+    "by 6 to 14%",
+    lambda: (ratios(ours).min().item(), ratios(ours).max().item()) == (0.86, 0.94),
+)
+
+gap = ratios(controls[5:]).values - ratios(controls[:5]).values
+chapter.check(
+    "about as close in the first four", lambda: abs(gap.mean(0)[:4]).max() < 0.02
+)
+chapter.check(
+    "texture, at every width",
+    lambda: gap[:, 4].min() > 0 and controls.iloc[:5, 4].str.endswith("*").all(),
 )
 
 # %% [markdown]
-# ## What the labels ask of the pixels
+# In the first four columns, random filters give about the same ratios as trained ones, though fewer of them earn a star. That makes sense: a
+# row of a field matrix is a class's mean response, so classes that look alike have similar rows under almost any filter. Only
+# in texture, the last column, are the trained filters' clusters closer at every width.
 #
-# The thesis's own description of a data set joins the images $x$ to their one-hot labels $y$. Take their
-# correlation, whose rows are the class means divided by 100, and its singular value decomposition:
+# A ratio near 1 does not rule likeness out, by the way. If filters favour unusual classes, which are far from everything, it goes up however
+# those are paired.
 #
-# $$\Sigma^{yx} = \langle y\,x^T \rangle = U S V^T.$$
+# ## What we learnt
 #
-# Each singular value $s$ belongs to a **mode**. Its column of $V$ is a pattern to look for in the image, and its
-# column of $U$ says which classes that pattern speaks for and against.
-
-# %% tags=["remove-input"]
-s = survey["s"]
-show.figure(
-    draw.modes(survey),
-    "fig-cifar-modes",
-    "**The five strongest modes.** The classes in red are bright where the pattern is red; those in blue, where it is blue.",
-    alt="Five smooth patterns, each above three classes that it favours and three that it opposes.",
-)
-show.text(f"""
-    There are {len(s)} modes, since subtracting the mean removes one. The strongest have
-    s = {show.listed(f"{value:.5f}" for value in s[:3])}, and the first ten hold {(s[:10] ** 2).sum() / (s**2).sum():.0%}
-    of the sum of squares. [The next chapter](structure_2_linear_cnn.ipynb) shows a network learning modes one by one.
-""")
-
-# %% [markdown]
-# ## Do the clusters follow this structure?
+# - **Are a filter's clusters in the pixels already?** In part. Its classes look more alike than chance, but only a little.
+# - Most of that needs no trained filter. What training seems to add is a likeness of texture, on the evidence of one seed.
+# - CIFAR-100's variance lies in a few slow waves, and its class means alone name one test image in ten.
 #
-# We now have several ways to say how far apart two classes are: by their mean colour (three numbers), by their
-# mean images in colour or in grey, by their means after LDA, or by the logarithms of their power spectra, which
-# describe texture. For each, take every pair of labels that share a cluster in some filter, and average their
-# distance. Then shuffle the labels 999 times and do the same. One shuffle renames the labels for all the filters
-# at once, so two filters with the same cluster do not count as two pieces of evidence.
-
-# %% tags=["remove-input"]
-run = chapter.run(arch)
-spaces = {name: squareform(pairs) for name, pairs in zip(survey["spaces"], survey["distances"], strict=True)}
-if tests := tables.closeness(run, spaces, threshold):
-    ratios = {name: test.observed / test.chance for name, test in tests.items()}
-    passed = [name for name, test in tests.items() if test.p < 0.01]
-    show.figure(
-        common.against_chance(tests, "distance between labels that share a cluster, over chance"),
-        "fig-closeness",
-        f"**Are the labels in a cluster close?** At threshold {threshold:g}. A dot to the left of its grey bar says yes.",
-        alt="; ".join(
-            f"{name}: {ratios[name]:.2f} of chance, p = {test.p:.3f}" for name, test in tests.items()
-        ),
-    )
-    nearest, farthest = min(ratios, key=ratios.get), max(ratios, key=ratios.get)
-    show.text(f"""
-        The labels in a cluster are closer than chance (p < 0.01) by {len(passed)} of the {len(tests)} measures.
-        The effect is largest for *{nearest}*, at {ratios[nearest]:.0%} of the shuffled distance, and smallest for
-        *{farthest}*, at {ratios[farthest]:.0%}.
-    """)
-else:
-    show.note(
-        f"At threshold {threshold:g} no cluster of this run has two labels, so there is nothing to test."
-    )
-
-# %% tags=["remove-input"]
-rows = tables.closeness_by_run(chapter.records, run.summary["schedule"], spaces, threshold)
-if rows:
-    table = tables.ratios(rows)
-    show.table(
-        table,
-        "table-closeness",
-        f"""The same ratio for {count(len(rows), "run")} on the *{run.summary["schedule"]}* schedule, one seed each.
-        Chance is 1, and a star marks p < 0.01.""",
-    )
-    trained = [found for about, found in rows if not about["network"].endswith("untrained")]
-    always = [f"*{name}*" for name in spaces if trained and all(found[name].p < 0.01 for found in trained)]
-    show.text(f"The measures that pass in every trained network: {'; '.join(always) or 'none'}.")
-    if table["network"].str.endswith("untrained").any():
-        show.text("In the untrained rows the filters are random, and only the read-out was trained.")
-else:
-    show.note("No CIFAR-100 run on this schedule has a cluster of two labels, so there is no table.")
-
-# %% [markdown]
-# A ratio below 1 says that the data's simplest structure shows through in the clusters. It does not say that
-# training put it there. A row of a field matrix is a class's mean response, so classes that look alike have
-# similar rows under almost any filter. [The atlas chapter](structure_3_atlas.ipynb) compares trained filters
-# with untrained ones for that reason. Nor does a ratio near 1 rule closeness out. If filters favour unusual classes,
-# which are far from everything, the ratio goes up however those classes are paired.
-#
-# The CIFAR-100 numbers on this page come from a stored summary. [The manual](../book/structure.md) has the
-# command that makes it, and shows how to use these functions on your own data.
+# [The next chapter](structure_2_linear_cnn.ipynb) watches a filter learn such waves. [The manual](../book/structure.md) shows
+# how to use these functions on your own data.

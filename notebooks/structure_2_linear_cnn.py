@@ -1,38 +1,23 @@
 # %% [markdown]
 # # A linear CNN: in what order does a filter learn?
 #
-# A trained filter has clusters. How did it come by them? For a real network nobody can write the answer down.
-# But take away everything except one filter and the read-out, and gradient descent can be solved with pen and
-# paper. The solution, due to {cite:t}`pinson2023`, says that the network learns
-# [the modes of its data set](#fig-cifar-modes) one at a time, and with as few waves as it can. We check that
-# against training, and then see how much of it is left in LeNet-3.
+# How did a filter come by its clusters? For a real network nobody can write the answer down. But take away everything except
+# one filter and the read-out, and gradient descent can be solved with pen and paper, as
+# [Pinson, Lenaerts and Ginis (2023)](../book/bibliography.md) did. We check the solution against training, and then see how
+# much of it is left in LeNet-3.
 #
-# :::{admonition} What is the thesis's, and what is ours
-# The model, the kinds of data set and the two predictions are those of Part I of Pinson's thesis, of which we have
-# only the overview. The formulas below are our own derivation, and the images, settings and numbers are ours.
-# :::
+# The model, the kinds of data and the two predictions are those of Part I of Pinson's thesis, of which we have only the
+# overview. The formulas are our own derivation, and the images, settings and numbers are ours.
 
-# %% tags=["remove-cell"]
+# %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
 import shallowlib as sl
-from shallowlib import _checks as check
-from shallowlib import structure
-from shallowlib.architectures import TITLES
-from shallowlib.book import show
-from shallowlib.book.chapter import Chapter
-from shallowlib.book.readings import between, count, number
-from shallowlib.figures.slider import Control, Slider, image
-from shallowlib.figures.structure import dynamics as draw
-from shallowlib.figures.structure import tables
-from shallowlib.figures.style import png
-from shallowlib.structure import linear, patterns
-from shallowlib.structure.modes import half_times
-from shallowlib.structure.surveys.store import read_summary
 
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters"]
 lr = 0.001  # the learning rate on pure cosines, from 0.0001 to 0.004
 scale = 0.00001  # the standard deviation of random initial weights, up to 0.01
 weights_seed = 0  # decides those weights
@@ -40,317 +25,316 @@ arch = "lenet3"  # the family whose clusters are tested at the end
 d = None  # its width; None takes the widest run there is
 seed = None  # None takes the lowest there is
 schedule = None  # None takes the most faithful there is
+epochs = None  # None takes the schedule's own number
 threshold = 0.3
 data = None  # a local copy of CIFAR-100, to train a missing run on
 runs = None  # a folder of your own runs on CIFAR-100
 allow_training = True  # train the run if there is none
 
 # %% tags=["remove-input"]
-chapter = Chapter(d, seed, schedule, threshold, data, runs, allow_training).on_cifar100()
-check.one_of("architecture", arch, TITLES)
-check.number("lr", lr, 1e-4, 4e-3, ends="[]")
-check.number("scale", scale, 0, 0.01, ends="(]")
-rng = np.random.default_rng(check.whole("weights_seed", weights_seed, 0))
+from shallowlib import _checks
+from shallowlib.book import frames
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("structure_2_linear_cnn", globals())
+_checks.number("lr", lr, 1e-4, 4e-3, ends="[]")
+_checks.number("scale", scale, 0, 0.01, ends="(]")
+_checks.whole("weights_seed", weights_seed, 0)
+d, seed, schedule, data = chapter.choose(arch, cifar100_only=True)
 
 # %% [markdown]
-# ## A convolution is a matrix with its hands tied
-#
-# The network is $\hat y = W K x$. The image $x$ has $n \times n$ pixels, $W$ is the read-out, and $K$ convolves
-# with one $n \times n$ kernel $k$, wrapping around at the edges. As a matrix, $K$ has $n^4$ entries but only $n^2$
-# free ones, since every row is the same kernel, shifted. The Fourier transform $Q$ turns any such matrix into a
-# diagonal one:
-#
-# $$Q K Q^H = \operatorname{diag}(n\,Q k).$$
+# This is the real network on which we will try the theory at the end.
 
 # %%
-kernel = rng.normal(size=(5, 5))
-K, Q = linear.convolution_matrix(kernel), linear.fourier_matrix(5)
-assert np.allclose(Q @ K @ Q.conj().T, np.diag(5 * Q @ kernel.ravel()))
-
-# %% tags=["remove-input"]
-show.figure(
-    draw.convolution(kernel),
-    "fig-convolution",
-    "**One convolution in two bases.** On pixels it mixes everything with everything. On waves it only scales each one.",
-    alt="A 5 by 5 kernel, a 25 by 25 matrix of shifted copies of it, and a matrix that is zero off its diagonal.",
+d, seed, schedule = d or 42, seed or 0, schedule or "paper"
+run = sl.load_run(
+    arch, d, seed=seed, schedule=schedule, epochs=epochs, data=data, runs=runs
 )
+print(run)
 
 # %% [markdown]
-# So a filter cannot turn one wave into another. It can only turn each up or down, and training is a matter of
-# which waves grow first. We watch that on three data sets, with one 16 × 16 image for each class.
+# ## Waves and modes
+#
+# The toy network is $\hat y = W K x$. The image $x$ has $n \times n$ pixels, $K$ convolves it with one kernel of the same size,
+# wrapping around at the edges, and $W$ is the read-out. A convolution multiplies each Fourier coefficient of the image by the
+# kernel's. So it cannot turn one wave into another, but only turn each up or down. We give it three data sets, with one
+# 16 × 16 image for each class.
 
-# %% tags=["remove-input"]
-pure, sums = patterns.cosines(patterns.PURE_COSINES), patterns.cosines(patterns.SUMS_OF_COSINES)
-shapes = patterns.geometric_shapes()
-show.figure(
-    draw.training_sets({"pure cosines": pure, "sums of cosines": sums, "geometric shapes": shapes}),
-    "fig-pattern-sets",
-    "**The three data sets.** They are neither centred nor normalised.",
-    alt="Four plain waves, two mixtures of waves, and a disc, a square, a diamond and a cross.",
-)
+# %%
+i, j = np.indices((16, 16))
+u, v = abs(i - 7.5), abs(j - 7.5)
+near, far = np.minimum(u, v), np.maximum(u, v)
+
+
+def wave(f, g):
+    return np.cos(2 * np.pi * (f * i + g * j) / 16)
+
+
+pure = [wave(0, 0), wave(1, 2), 0.6 * wave(3, 1), 0.3 * wave(2, 5)]
+sums = [
+    wave(1, 0) + 0.7 * wave(2, 3) + 0.4 * wave(5, 1),
+    0.5 * (wave(0, 2) + 0.7 * wave(3, 3) + 0.4 * wave(1, 6)),
+]
+shapes = [u**2 + v**2 <= 36, far <= 5, u + v <= 6, (near <= 2) & (far <= 6)]
+
+_, axes = plt.subplots(2, 5, figsize=(4.8, 2))
+for ax, image in zip(axes.flat, [*pure, sums[0], *shapes, sums[1]], strict=True):
+    ax.imshow(image, cmap="RdBu_r", vmin=-2, vmax=2)
+    ax.axis("off")
+
+# %% [markdown] figure="fig-pattern-sets" alt="Four plain waves above a disc, a square, a diamond and a cross. On the right, two mixtures of waves."
+# **The three data sets:** four pure cosines above, four shapes below, and two sums of cosines on the right.
 
 # %% [markdown]
-# ## Pure cosines: the closed form
+# What is there to learn? Take the correlation of the one-hot labels $y$ with the images, and its singular value
+# decomposition, $\langle y\,x^T \rangle = U S V^T$. Each singular value $s$ belongs to a **mode**: a pattern to look for in the
+# image (its column of $V$), and the classes that this pattern speaks for and against (its column of $U$).
 #
-# The loss is half the squared error, summed over the classes. To follow learning, we decompose the network's
-# outputs as we did the labels, $A = U^T \langle \hat y\,x^T \rangle V$. A diagonal entry $a$ is an **effective
-# singular value**: it starts near 0, and equals $s$ once that mode is learned.
+# Treat the network's outputs likewise, $A = U^T \langle \hat y\,x^T \rangle V$. A diagonal entry $a$ is an **effective singular
+# value**. It starts near 0, and equals $s$ once that mode is learnt.
 #
-# When each class is a single wave, each mode is one too, and the modes do not disturb each other. If the two
-# layers start equally small and aligned with the modes, one step at learning rate $\lambda$ does exactly this:
+# ## Pure cosines: the strongest mode first
+#
+# When each class is one wave, so is each mode, and the modes leave each other alone. Let both layers start equally small and
+# aligned with the modes. Then a step on half the squared error, at learning rate $\lambda$, does exactly this:
 #
 # $$a \leftarrow a\,\bigl(1 + \lambda g\,(s - a)\bigr)^2.$$
 #
-# For small $\lambda$ that is a sigmoid in the number of steps $t$,
-#
-# $$a(t) = \frac{s}{1 + (s/a_0 - 1)\,e^{-2 \lambda g s t}}.$$
-#
-# The gain $g$ is $n$ times the mode's largest Fourier coefficient: $n/\sqrt 2$ for a wave, and $n$ for the
-# constant image. A fully connected network obeys the same law with $g = 1$.
+# The **gain** $g$ is the mode's largest Fourier coefficient, unnormalised. Let us put that law beside real training.
 
 # %%
-labels, steps = range(4), round(1 / lr)
-modes = structure.input_output_modes(pure, labels)
-start, gain = linear.aligned_start(modes, 0.001), linear.gains(modes)
+modes = sl.structure.input_output_modes(pure, range(4))
+patterns = modes.v.T.reshape(4, 16, 16)
+gain = abs(np.fft.fft2(patterns)).max(axis=(1, 2))
 
-train = structure.train_linear_cnn
-cnn = train(pure, labels, lr=lr, steps=steps, start=start)
-law = linear.closed_form(modes, gain, 0.001, lr=lr, steps=steps)
+w, steps = 0.001, round(1 / lr)
+start = w * patterns.sum(axis=0), w * modes.u @ modes.v.T  # the kernel, the read-out
+cnn = sl.structure.train_linear_cnn(pure, range(4), lr=lr, steps=steps, start=start)
+
+law = [cnn.a[0]]
+for _ in range(steps):
+    law.append(law[-1] * (1 + lr * gain * (modes.s - law[-1])) ** 2)
 assert abs(cnn.a - law).max() < 1e-10
 
-# %% tags=["remove-input"]
-dense, _ = linear.train_dense(pure, linear.aligned_start(modes, 0.001, dense=True), lr=lr, steps=10 * steps)
-curves = {
-    name: (
-        a,
-        *(
-            linear.closed_form(modes, g, 0.001, lr=lr, steps=len(a) - 1, exact=exact)
-            for exact in (True, False)
-        ),
-    )
-    for name, a, g in [("Linear CNN", cnn.a, gain), ("Fully connected", dense, 1)]
-}
-show.figure(
-    draw.against_theory(modes.s, curves),
-    "fig-closed-form",
-    f"**Gradient descent on top of the closed form**, at λ = {lr:g}. Each colour is a mode. The time axes differ tenfold.",
-    alt="In both networks four S-shaped curves rise one after another, and the dots of training lie on them.",
-)
-times = {name: half_times(found[0], modes.s) for name, found in curves.items()}
-show.table(
-    pd.DataFrame({"mode": range(1, 5), "s": modes.s, "gain": gain, **times}),
-    "table-half-times",
-    "The step at which each mode is half learned.",
-    formats={"s": ".3f", **dict.fromkeys(times, ",.0f")},
-)
-show.text(f"""
-    Learning comes in **stages**. Nothing seems to happen, then a mode is learned all at once, the strongest first.
-    The exact law is within 10⁻¹⁰ of training at every step, and the sigmoid within
-    {(abs(cnn.a - curves["Linear CNN"][2]) / modes.s).max():.1%} of s. The convolution gets there
-    {between(times["Fully connected"] / times["Linear CNN"])} times sooner than the fully connected network, because
-    each weight of its kernel collects a gradient from every position in the image.
-""")
+plt.plot(cnn.a, lw=3, label=[f"s = {s:.2f}" for s in modes.s])
+plt.plot(law, "k:", lw=1)
+plt.gca().set(xlabel="step", ylabel="effective singular value $a$")
+plt.gcf().legend(loc="outside upper center", ncols=4, columnspacing=1)
+plt.show()
+
+# %% [markdown] figure="fig-closed-form" alt="Four S-shaped curves rise one after another, the tallest first. Dotted lines lie exactly on them."
+# **Gradient descent (colours) and the law (dots).** They agree to ten decimal places.
 
 # %% [markdown]
+# Learning comes in **stages**. Nothing seems to happen, and then a mode is learnt all at once, the strongest first. A fully
+# connected layer obeys the same law with $g = 1$. The convolution's gain is $n/\sqrt 2$ for a wave, because each of its weights
+# collects a gradient from every position.
+#
 # ## Sums of cosines: the loudest wave wins
 #
-# Now each class is three waves, with amplitudes in the ratio 1 : 0.7 : 0.4, and any one of them would identify
-# it. In the kernel, each wave $j$ of a mode $v$ grows at a rate set by its own strength in the data:
-#
-# $$|Qk|_j \leftarrow |Qk|_j\,\bigl(1 + \lambda n\,|Qv|_j\,(s - a)\bigr).$$
-#
-# That is a race of exponentials, and it stops for all of them when $a$ reaches $s$. The further they have to
-# run, the further ahead the strongest will be. This is the **dominant frequency bias**.
+# Now each class is three waves, and any one of them would identify it. In the kernel, each grows exponentially at a rate set
+# by its own amplitude in the data. That is a race, and it stops for all three when $a$ reaches $s$.
 
-
-# %% tags=["remove-input"]
-def races(sd):
-    return [train(sums, [0, 1], lr=1e-3, steps=600, scale=sd, seed=weights_seed + k) for k in range(20)]
-
-
-small, large = races(scale), races(0.01)
-won = [np.array([patterns.frequency_shares(run.kernels[-1]) for run in found]) for found in (small, large)]
-_, first_layer = linear.train_dense(
-    sums, linear.random_start(((256, 256), (2, 256)), scale, weights_seed), lr=0.01, steps=1000
-)
-shares = {
-    "the image": patterns.frequency_shares(sums)[0],
-    "fully connected": patterns.frequency_shares(first_layer)[0],
-    "CNN": patterns.frequency_shares(small[0].kernels[-1])[0],
-}
-show.figure(
-    draw.frequency_race(small[0], shares),
-    "fig-frequency-bias",
-    f"**The first class's three waves**, from random weights with standard deviation {np.format_float_positional(scale)} and seed {weights_seed}.",
-    alt="Three lines rise on a logarithmic axis at different slopes, and stop together. Beside them, three stacked bars.",
-)
-medians = [show.listed(f"{share:.1%}" for share in np.median(found[:, :, 0], axis=0)) for found in won]
-show.text(f"""
-    The strongest wave has {shares["the image"][0]:.1%} of the power in the image. A fully connected layer of 256
-    units gives it {shares["fully connected"][0]:.1%}. In the kernel it has {medians[0]} for the two classes
-    (medians of 20 seeds after 600 steps; the lowest is {won[0][:, :, 0].min():.1%}). The bias depends on a small
-    start: with a standard deviation of 0.01 the race is short, and the medians are {medians[1]}.
-""")
-
-# %% [markdown]
-# ## Shapes: clusters come first
-#
-# The four shapes share their waves, so there is no closed form. They still have modes. The first is what all the
-# shapes have in common, and the others draw ever finer distinctions.
 
 # %%
-run = train(shapes, labels, lr=0.002, steps=6000, scale=scale, seed=weights_seed)
-
-# %% tags=["remove-input"]
-show.figure(
-    draw.shape_modes(run.modes, patterns.SHAPES),
-    "fig-shape-modes",
-    "**The modes of the four shapes**: the pattern, and below it the classes that it speaks for and against.",
-    alt="A blob that all four shapes share, and three patterns along their outlines.",
-)
-show.text(f"""
-    The modes are half learned at steps {show.listed(number(t) for t in half_times(run.a, run.modes.s))}.
-    At the end the largest difference between A and S is {abs(run.effective[-1] - np.diag(run.modes.s)).max():.5f}.
-""")
-
-# %% [markdown]
-# This network has one filter, so its outputs for the four images *are* that filter's field matrix, and we can
-# look for clusters in it as the paper does. Move the slider through training.
+def waves_in(images):
+    """The amplitudes of the first class's three waves."""
+    return abs(np.fft.fft2(images))[..., [1, 2, 5], [0, 3, 1]]
 
 
-# %% tags=["remove-input"]
-def clusters_at(step):
-    field = linear.field_matrix(run, step)
-    found = sl.find_clusters(field / abs(field).max(), threshold).clusters
-    return (
-        " ".join("{" + ", ".join(patterns.SHAPES[label] for label in cluster) + "}" for cluster in found)
-        or "none"
-    )
+def race(scale, seed):
+    options = {"lr": 0.001, "steps": 600, "scale": scale, "seed": seed}
+    return waves_in(sl.structure.train_linear_cnn(sums, [0, 1], **options).kernels)
 
 
-def frame(step):
-    picture = png(draw.moment(run, step, linear.field_matrix(run, step), patterns.SHAPES))
-    return [image(picture, f"Training at step {step}"), f"Clusters at step {step}: {clusters_at(step)}"]
+plt.semilogy(race(scale, weights_seed), label=["amplitude 1", "0.7", "0.4"])
+plt.gca().set(xlabel="step", ylabel="amplitude in the kernel")
+plt.legend()
+plt.show()
 
-
-stored = [50, 100, 400, 800, 1200, 1600, 2000, 2400, 2800, 3200, 4000, 6000]
-Slider(frame, Control("step", range(0, 6001, 50), start=400, stored=stored))
-
-# %% tags=["remove-input"]
-history = pd.DataFrame({"from step": range(200, 6001, 50)})
-history["clusters"] = history["from step"].map(clusters_at)
-show.table(
-    history[history["clusters"] != history["clusters"].shift()],
-    "table-cluster-history",
-    f"The filter's clusters at threshold {threshold:g}, whenever they change. We look every 50 steps from step 200.",
-)
+# %% [markdown] figure="fig-frequency-bias" alt="Three lines rise on a logarithmic axis at different slopes, and level off together, far apart."
+# **The race of the first class's three waves**, from small random weights.
 
 # %% [markdown]
-# With only the first few modes learned, the field matrix is $\sum u\,u^T$ over those modes, and classes that
-# agree on them light up each other's outputs. That is a cluster: **a distinction that the filter has not drawn**.
-# This filter can go on until every class stands alone. A filter of LeNet-3 ends in only 25 numbers, so its matrix
-# has rank 25 at most, and cannot hold all 99 modes of CIFAR-100.
+# The further they have to run, the further ahead the strongest ends. This is the **dominant frequency bias**. How much of the
+# power does the winner take? We try two starts, five seeds each, and a fully connected layer as a control.
+
+# %%
+rng = np.random.default_rng(weights_seed)
+x, y = np.reshape(sums, (2, 256)), np.eye(2)
+first, readout = rng.normal(0, scale, (64, 256)), rng.normal(0, scale, (2, 64))
+for _ in range(1000):
+    push = 0.01 * (y - x @ first.T @ readout.T) / len(x)
+    first, readout = first + (push @ readout).T @ x, readout + push.T @ x @ first.T
+
+found = {"the image": waves_in(sums[:1])}
+found["fully connected"] = waves_in(first.reshape(64, 16, 16))
+for sd in [0.01, scale]:
+    found[f"CNN from {sd:g}"] = [race(sd, weights_seed + k)[-1] for k in range(5)]
+
+power = pd.DataFrame({name: np.square(a).sum(axis=0) for name, a in found.items()})
+shares = (power / power.sum()).set_axis(["amplitude 1", "0.7", "0.4"]).T.round(3)
+shares
+
+# %% [markdown]
+# The fully connected layer copies the image's proportions. The kernel keeps almost nothing but the loudest wave, provided that
+# it starts small. From larger weights the race is short, and so is the lead.
+#
+# ## Shapes: a cluster is a distinction not yet drawn
+#
+# The four shapes share their waves, so there is no closed form. They still have modes.
+
+# %%
+names = np.array(["disc", "square", "diamond", "cross"])
+cnn = sl.structure.train_linear_cnn(
+    shapes, range(4), lr=0.002, steps=6000, scale=scale, seed=weights_seed
+)
+U, s = cnn.modes.u, cnn.modes.s
+
+learnt = pd.DataFrame(U.T.round(2), index=[1, 2, 3, 4], columns=names)
+learnt["s"], learnt["half learnt at step"] = s, (cnn.a > s / 2).argmax(axis=0)
+learnt.rename_axis("mode")
+
+# %% [markdown]
+# The first mode is what all four have in common. The second sets the disc and the square against the diamond and the cross, and the others draw
+# finer distinctions. Again they are learnt in order of strength. This network has one filter, so its outputs for the four
+# images *are* that filter's field matrix, and we can look for clusters in it.
+
+
+# %%
+def field(step):
+    M = (U @ (cnn.effective[step] / s) @ U.T).T  # (class shown, output)
+    return M / abs(M).max()
+
+
+history = {}
+for step in range(200, 6001, 50):
+    clusters = sl.find_clusters(field(step), threshold).clusters
+    history.setdefault(" | ".join(", ".join(names[c]) for c in clusters), step)
+
+pd.DataFrame({"clusters": history.keys()}, index=history.values()).rename_axis("step")
+
+# %% [markdown]
+# One big cluster splits, and splits again, as the modes arrive. Classes that agree on all the modes learnt so far light up each
+# other's outputs. Watch it happen:
+
+# %% tags=["remove-input"]
+frames.training(field, list(names), [200, 800, 1200, 2000, 2400, 3200, 6000])
+
+# %% [markdown]
+# This filter can go on until every class stands alone. A filter of LeNet-3 ends in only 25 numbers, so it cannot hold all 99
+# modes of CIFAR-100.
 #
 # ## The same modes in LeNet-3
 #
-# $A$ needs only a network's outputs, so we can follow it in one with ReLUs and pooling.
+# $A$ needs only a network's outputs, so `effective_singular_values` can follow it through ReLUs and pooling. A stored survey
+# did so for LeNet-3 at $d = 6$, trained by plain SGD on the squared error. It learnt the four shapes, and grey photographs of
+# CIFAR-100's first four classes, which have three modes once their mean is removed.
 
-# %% tags=["remove-input"]
-lenet = read_summary("dynamics")
-seeds = len(lenet["shapes_loss"])
-show.figure(
-    draw.in_lenet3(lenet),
-    "fig-lenet-modes",
-    f"""**LeNet-3 at d = {lenet["d"]} learning modes**, a line for each of {seeds} seeds. Left: the shapes, enlarged to
-    32 × 32. Middle and right: the grey, centred CIFAR-100 classes
-    {show.listed(name.replace("_", " ") for name in lenet["class_names"])}, in batches of {lenet["batch"]}. Training is
-    plain SGD on the squared error from PyTorch's usual initial weights, at rates {show.listed(lenet["lr"].values())}.""",
-    alt="The modes rise to their full strength in overlapping curves. The test loss goes on falling past the best linear map's.",
-)
-said = {}
-for name in ("shapes", "photographs"):
-    s, a = lenet[f"{name}_s"], lenet[f"{name}_effective"].diagonal(0, 2, 3)
-    when = np.array([half_times(curves, s, lenet["steps"]) for curves in a])
-    said[name] = {
-        "ordered": int((np.diff(when) > 0).all(1).sum()),
-        "when": show.listed(between(column) for column in when.T),
-        "end": between(a[:, lenet["steps"] >= 1000].mean(1) / s, ".2f"),
-    }
-show.text(f"""
-    **What holds.** LeNet-3 learns the same modes. Averaged from step 1,000 on, a/s is {said["shapes"]["end"]} on
-    the shapes and {said["photographs"]["end"]} on the photographs.
+# %%
+lenet = sl.structure.load_survey("dynamics")
+progress = {}
 
-    **Where the theory stops.**
+_, axes = plt.subplots(2, sharex=True, figsize=(4.8, 4.4))
+for ax, name in zip(axes, ["shapes", "photographs"], strict=True):
+    a = lenet[f"{name}_effective"].diagonal(axis1=2, axis2=3)  # (seed, time, mode)
+    progress[name] = a / lenet[f"{name}_s"]
+    for k, curves in enumerate(progress[name].T):
+        ax.semilogx(lenet["steps"], curves, f"C{k}")[0].set_label(f"mode {k + 1}")
+    ax.set(title=name, ylabel="$a / s$", ylim=(-0.1, 1.4))
+axes[0].legend()
+axes[1].set(xlabel="step", xlim=(5, None))
+print("test loss on photographs:", lenet["photographs_loss"][:, -1].round(3))
+print(f"of the best linear map: {lenet['best_linear_test_loss']:.3f}")
 
-    - *The stages blur.* The modes of the shapes are half learned at steps {said["shapes"]["when"]}, and the curves
-      overlap with no plateau between them. The usual initial weights are not small, so the ReLUs may not be to blame.
-    - *Strength alone does not set the order.* The modes come strictly strongest first in {said["shapes"]["ordered"]}
-      of {seeds} seeds on the shapes, and in {said["photographs"]["ordered"]} of {seeds} on the photographs, where the
-      steps are {said["photographs"]["when"]}.
-    - *A = S is not the end.* A linear map stops learning there, and the best ridge regression has a test loss of
-      {lenet["best_linear_test_loss"]:.3f}. LeNet-3 goes on to {between(lenet["photographs_loss"][:, -1], ".3f")}, using
-      something in the images that the class means do not hold and A cannot see.
-""")
+# %% [markdown] figure="fig-lenet-modes" alt="In both panels the modes rise to their full strength in overlapping curves. On the photographs, mode 2 rises before mode 1."
+# **LeNet-3 learning modes**, with a line for each of three seeds.
 
 # %% [markdown]
+# LeNet-3 learns the same modes, each to its full strength. But the theory stops there.
+#
+# - *The stages blur.* The usual initial weights are not small, so the ReLUs may not be to blame.
+# - *Strength alone does not set the order.* On the photographs, the second mode overtakes the first in all three seeds.
+# - *$A = S$ is not the end.* LeNet-3 goes on to beat the best linear map, with something that $A$ cannot see.
+#
 # ## Which modes do real clusters respect?
 #
-# If a cluster is a set of classes that agree on the strong modes, then in a real network its labels should be
-# close along those modes, and no closer than chance along the weak ones. We repeat
-# [the previous chapter's test](#fig-closeness) on one column of $U$ at a time.
+# If a cluster is a set of classes that agree on the strong modes, then its classes should lie close along those, and no closer
+# than chance along the weak ones. We repeat [the last chapter's test](structure_1_dataset.ipynb) on bands of CIFAR-100's modes,
+# for our network and six more on the `paper` schedule, one seed each. Chance is 1, and a star marks p < 0.01.
+
+# %%
+classes = sl.structure.load_survey("dataset")["u"]  # (class, mode)
+networks = {"our run": run}
+for family, widths in {"lenet3": [3, 6, 12, 18], "vgg5": [8, 16]}.items():
+    for width in widths:
+        networks[f"{family}, d = {width}"] = sl.load_run(
+            family, width, schedule="paper"
+        )
+
+bands = pd.DataFrame(index=list(networks))
+for name, network in networks.items():
+    each = [sl.find_clusters(M, threshold).clusters for M in network.fields]
+    clusters = [members for one in each for members in one if len(members) > 1]
+    if not clusters:
+        continue
+    for low, high in [(1, 3), (4, 10), (11, 49), (50, 99)]:
+        along = classes[:, low - 1 : high]
+        test = sl.structure.cluster_closeness(clusters, cdist(along, along))
+        ratio = f"{test.observed / test.chance:.2f}" + "*" * int(test.p < 0.01)
+        bands.loc[name, f"modes {low}-{high}"] = ratio
+bands
 
 # %% tags=["remove-input"]
-real, u = chapter.run(arch), read_summary("dataset")["u"]
-along = {str(mode): abs(u[:, mode, None] - u[:, mode]) for mode in range(u.shape[1])}
-if tests := list(tables.closeness(real, along, threshold).values()):
-    ratios, passed = (
-        np.array([test.observed / test.chance for test in tests]),
-        [test.p < 0.01 for test in tests],
-    )
-    show.figure(
-        draw.closeness_by_mode(tests),
-        "fig-closeness-by-mode",
-        f"**The distance between labels that share a cluster, along each mode**, at threshold {threshold:g}.",
-        alt=f"The ratio to chance for {len(tests)} modes. It ranges from {between(ratios, '.2f')}.",
-    )
-    strong, weak = ratios[:10].mean(), ratios[-50:].mean()
-    show.text(f"""
-        Along the ten strongest modes the distance averages {strong:.0%} of chance, with p < 0.01 for
-        {sum(passed[:10])} of them. Along the fifty weakest it averages {weak:.0%}, with p < 0.01 for {sum(passed[-50:])}.
-        One mode alone can hide a small effect, so next we pool them.
-    """)
-else:
-    show.note(
-        f"At threshold {threshold:g} no cluster of this run has two labels, so there is nothing to test."
-    )
-
-# %% tags=["remove-input"]
-bands = {
-    "modes 1 to 3": u[:, :3],
-    "modes 4 to 10": u[:, 3:10],
-    "modes 11 to 49": u[:, 10:49],
-    "modes 50 to 99": u[:, 49:],
-}
-spaces = {name: cdist(points, points) for name, points in bands.items()}
-if rows := tables.closeness_by_run(chapter.records, real.summary["schedule"], spaces, threshold):
-    show.table(
-        tables.ratios(rows),
-        "table-closeness-by-mode",
-        f"""The same ratio in bands of modes, for {count(len(rows), "run")} on the *{real.summary["schedule"]}* schedule,
-        one seed each. Chance is 1, and a star marks p < 0.01.""",
-    )
-    strongest, weakest = (
-        [about for about, found in rows if found[band].p < 0.01] for band in list(bands)[::3]
-    )
-    passing = "; ".join(f"{about['network']} d = {about['d']}" for about in strongest)
-    both = [about for about in strongest if about not in weakest]
-    show.text(f"""
-        Clusters are closer than chance along the three strongest modes in {len(strongest)} of these runs
-        ({passing or "none"}). They are closer along the fifty weakest, where the guess allows no effect, in {len(weakest)}.
-        So **the whole guess holds in {len(both)} of {count(len(rows), "run")}**. It was a long shot: the runs saw
-        colour and were trained on cross-entropy, and the theory covers neither.
-    """)
+half = {name: (a > 0.5).argmax(axis=1) for name, a in progress.items()}
+stars = bands.map(lambda ratio: "*" in str(ratio))
+chapter.check(
+    "almost nothing but the loudest wave",
+    lambda: (
+        shares.iloc[3, 0] > 0.95 > 0.9 > shares.iloc[2, 0]
+        and np.allclose(*shares.values[:2])
+    ),
+)
+chapter.check(
+    "learnt in order of strength", lambda: learnt.iloc[:, -1].is_monotonic_increasing
+)
+chapter.check(
+    "one big cluster splits",
+    lambda: [key.count("|") for key in history] == [0, 1, 1, 2, 3],
+)
+chapter.check(
+    "each to its full strength",
+    lambda: all(
+        abs(a[:, lenet["steps"] >= 1000].mean(1) - 1).max() < 0.05
+        for a in progress.values()
+    ),
+)
+chapter.check(
+    "the second mode overtakes the first",
+    lambda: all(half["photographs"][:, 1] < half["photographs"][:, 0]),
+)
+chapter.check(
+    "it beats the best linear map",
+    lambda: lenet["photographs_loss"][:, -1].max() < lenet["best_linear_test_loss"],
+)
+chapter.check(
+    "the guess holds in the two VGG-5s only",
+    lambda: (
+        stars.iloc[:, 0].tolist() == [1, 0, 0, 0, 0, 1, 1]
+        and stars.iloc[:, 3].tolist() == [1, 1, 1, 1, 0, 0, 0]
+    ),
+)
 
 # %% [markdown]
-# For what the linear theory cannot describe, the thesis turns to measurement. So does
-# [the next chapter](structure_3_atlas.ipynb).
+# The guess holds in only two networks of seven, the VGG-5s. Of the five LeNet-3s, only the widest shows a clear effect along the strongest
+# modes, and four show a small one along the weakest, where the guess allows none. It was a long shot: these runs saw colour and were
+# trained on cross-entropy, and the theory covers neither.
+#
+# ## What we learnt
+#
+# - **In what order does a filter learn?** A linear one learns the strongest mode of its data first, in stages, and within a mode the
+#   loudest wave.
+# - On the way it has clusters: the classes that its modes so far do not tell apart.
+# - LeNet-3 learns the same modes, but with blurred stages and not always in that order. The modes do not explain its clusters.
+#
+# Where theory ends, the thesis turns to measurement. So does [the next chapter](structure_3_atlas.ipynb).

@@ -1,254 +1,233 @@
 # %% [markdown]
 # # Living networks: are there clusters without a data set?
 #
-# Neurons grown in a dish get no images and no labels. They wire themselves up anyway, and after some weeks they
-# begin to fire together. The last part of Pinson's thesis measures such cultures through a grid of electrodes, by
-# their firing rate, their synchrony and their bursts. We try the three measures on trains whose answer we know,
-# and then on a real culture.
+# Neurons grown in a dish get no images and no labels. They wire themselves up anyway. The last part of Pinson's thesis listens to
+# such cultures through a grid of electrodes, and measures their firing rate, their bursts and their synchrony. We try the three
+# measures on spikes whose answer we know, and then on a real culture.
 #
-# :::{admonition} What is out of reach
-# :class: warning
-# The thesis finds that cultures with a deletion at 16p11.2 are hyperactive (Sundberg et al., 2021). We do not have
-# those recordings, so **nothing here tests or supports any claim about a genotype**. Nor do we have the chapter
-# that describes its methods: the synchrony measure, the burst detector and the cleaning below are our choices.
-# :::
+# The thesis finds that cultures with a deletion at 16p11.2 are hyperactive (Sundberg et al., 2021). We do not have those recordings,
+# so **nothing here tests any claim about a genotype**. Nor do we have its chapter on methods: those below are our choice.
 
-# %% tags=["remove-cell"]
+# %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import shallowlib as sl
-from shallowlib import _checks as check
-from shallowlib import structure
-from shallowlib.book import show
-from shallowlib.book.readings import between, count, number
-from shallowlib.figures.structure import bursts as draw
-from shallowlib.structure.bursts import PLANTED_DURATION, in_bursts, plant_bursts
-from shallowlib.structure.spikes import shift, synchronous_groups, synchrony_against_chance
-from shallowlib.structure.surveys.recordings import MIN_SPIKES, active_trains, share_in_bursts
-from shallowlib.structure.surveys.store import read_summary
 
-# %% tags=["parameters", "hide-input"]
-seed = 0  # decides the simulated trains
+# %% tags=["parameters"]
+seed = 0  # decides the simulated spikes
 background = 0.2  # their stray spikes per second
-dt = 0.05  # seconds within which two spikes coincide, in the simulation and in your file
+dt = 0.05  # seconds within which two spikes coincide, simulated or yours
 threshold = 0.3  # the synchrony that joins two electrodes
 spikes = None  # a CSV or HDF5 file of your own
-duration = None  # its length in seconds; None takes the file's, or else the last spike's time
+duration = None  # its length in seconds; None takes the file's, or its last spike
 decimal = None  # "." or ",", if the file is ambiguous
 
 # %% tags=["remove-input"]
-rng = np.random.default_rng(check.whole("seed", seed, 0))
-check.number("dt", dt, 0)
-check.threshold(threshold)
-recording = None if spikes is None else structure.read_spikes(str(spikes), duration=duration, decimal=decimal)
+from shallowlib import _checks
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("structure_4_bursts", globals())
+_checks.whole("seed", seed, 0)
+_checks.number("background", background, 0, 100, ends="[]")
+_checks.number("dt", dt, 0)
+spikes = None if spikes is None else str(spikes)
+pd.set_option("display.html.use_mathjax", False)  # an electrode's name is no formula
 
 # %% [markdown]
 # ## Plant some bursts
 #
-# We simulate five minutes of ten electrodes. Group A bursts together 30 times, and so does group B, at other
-# moments. A burst is ten spikes, 5 to 15 ms apart, and stray spikes fall in between. Two more electrodes fire at
-# random, once a second, and one is silent.
+# We simulate five minutes of nine electrodes. Group A bursts together 30 times, and so does group B, at other moments. A burst is
+# ten spikes, 5 to 15 ms apart, and stray spikes fall in between. Two more electrodes fire at random, once a second.
 
-# %% tags=["remove-input"]
-bursting, planted = plant_bursts([4, 3], background=background, seed=seed)
-random = [np.sort(rng.uniform(0, PLANTED_DURATION, rng.poisson(PLANTED_DURATION))) for _ in range(202)]
-names = ["A1", "A2", "A3", "A4", "B1", "B2", "B3", "random 1", "random 2", "silent"]
-trains = dict(zip(names, [*bursting, *random[:2], np.empty(0)], strict=True))
-show.figure(
-    draw.raster(trains, 0, 60),
-    "fig-raster",
-    "**The first minute of the simulation.** Each tick is a spike, and it is coloured if the detector puts it in a burst.",
-    alt="Seven rows with six bursts each, lined up in two groups; two rows of scattered spikes; one empty row.",
-)
+# %%
+rng = np.random.default_rng(seed)
+
+
+def at_random(rate):
+    return np.sort(rng.uniform(0, 300, rng.poisson(rate * 300)))
+
+
+simulated = {}
+for group in [["A1", "A2", "A3", "A4"], ["B1", "B2", "B3"]]:
+    starts = np.arange(5, 300, 10)[:, None] + rng.uniform(-2, 2, (30, 1))
+    for name in group:
+        planted = starts + rng.uniform(0.005, 0.015, (30, 10)).cumsum(axis=1)
+        simulated[name] = np.sort(np.append(planted, at_random(background)))
+simulated |= {"random 1": at_random(1), "random 2": at_random(1)}
+
+# %% [markdown]
+# If you set `spikes` to [a file of your own](../book/structure.md), it takes the simulation's place here.
+# `clean_spikes` drops any spike within 2.1 ms of the one before, which is probably one spike detected twice.
+
+# %%
+trains, length = simulated, 300
+if spikes is not None:
+    recording = sl.structure.read_spikes(spikes, duration=duration, decimal=decimal)
+    length, raw = recording.duration, recording.trains
+    trains = {name: sl.structure.clean_spikes(raw[name], length) for name in raw}
+
+names = np.array(list(trains))
+rows = np.arange(0, len(names), len(names) // 16 + 1)  # as many as fit on an axis
+plt.eventplot([times[times < 60] for times in trains.values()], linelengths=0.8, lw=0.8)
+plt.yticks(rows, names[rows], parse_math=False)
+plt.gca().set(xlabel="seconds", ylim=(len(names), -1))
+plt.show()
+
+# %% [markdown] figure="fig-raster" alt="Seven rows with six thick ticks each, lined up in two groups, and two rows of scattered ticks."
+# **The first minute.** Each tick is a spike. At this scale, a burst is one thick tick.
 
 # %% [markdown]
 # ## Find them again
 #
-# How short must the intervals between spikes be to make a burst? The cumulative moving average method (Kapucu et
-# al., 2012, with the settings of Cotterill et al., 2016) lets each electrode answer for itself. It takes the
-# histogram of the intervals, and at each bin the mean count of all the bins so far. Two thresholds are placed
-# where that curve has fallen to set shares of its peak. Three spikes within the first make a burst's core, and
-# the burst extends as far as the intervals stay within the second.
+# How short must the intervals between spikes be to make a burst? The **cumulative moving average** method (Kapucu et al., 2012,
+# with the settings of Cotterill et al., 2016) lets each electrode answer for itself. Take the histogram of its intervals, and at each
+# bin the mean count of all the bins so far.
 
 # %%
-rates = structure.firing_rates(trains, duration=300)
-bursts = {name: structure.find_bursts(trains[name]) for name in trains}
+for name in ["A1", "random 1"]:
+    intervals = np.diff(simulated[name])
+    counts, edges = np.histogram(intervals, 1000, (0, intervals.max()))
+    average = counts.cumsum() / np.arange(1, 1001)
+    plt.semilogx(edges[1:], average / average.max(), label=name)
+plt.gca().set(xlabel="interval, seconds", ylabel="moving average over its peak")
+plt.legend()
+plt.show()
 
-# %% tags=["remove-input"]
-show.figure(
-    draw.two_thresholds({name: trains[name] for name in ("A1", "random 1")}),
-    "fig-cma",
-    "**The thresholds of two electrodes.** Bursts make a sharp peak at short intervals; a random train has none.",
-    alt="A curve that falls steeply from a peak at about ten milliseconds, and one that stays high and then sinks slowly.",
-)
-caught = [in_bursts(known.ravel(), bursts[name]).mean() for name, known in zip(names, planted, strict=False)]
-show.table(
-    pd.DataFrame(
-        {
-            "electrode": names,
-            "spikes per second": rates,
-            "bursts planted": [*map(len, planted), 0, 0, 0],
-            "bursts found": [len(found) for found in bursts.values()],
-            "planted spikes in a burst": caught + [np.nan] * 3,
-        }
-    ),
-    "table-planted",
-    f"The planted bursts, with {background:g} stray spikes per second.",
-    formats={"spikes per second": ".2f", "planted spikes in a burst": ".0%"},
-)
-false = [share_in_bursts([times]) for times in random[2:]]
-show.text(f"""
-    The detector recovers {np.mean(caught):.1%} of the planted spikes, in
-    {between([len(bursts[name]) for name in names[:7]])} bursts per electrode. But a method that adapts to any train
-    also finds bursts where there are none. In {len(false)} more random trains it puts a median of
-    {np.median(false):.0%} of the spikes in bursts, and up to {max(false):.0%}. A count of bursts means little
-    without that null beside it.
-""")
+# %% [markdown] figure="fig-cma" alt="One curve falls steeply from a peak at about twenty milliseconds. The other stays high, and sinks only beyond half a second."
+# **The cumulative moving average of two simulated electrodes.**
 
 # %% [markdown]
+# Bursts make a sharp peak at short intervals. `find_bursts` puts two thresholds where the curve has fallen to set shares of its
+# peak. Three spikes within the first make a burst's core, and the burst extends as far as the intervals stay within the second.
+
+# %%
+measured = {
+    "spikes per second": sl.structure.firing_rates(trains, length),
+    "bursts": [len(sl.structure.find_bursts(times)) for times in trains.values()],
+}
+electrodes = pd.DataFrame(measured, index=names)
+electrodes
+
+# %% [markdown]
+# It finds the 30 bursts on each electrode of both groups. But it finds even more on one of the random electrodes! A method that
+# adapts to any train also finds bursts where there are none. How often does that happen, in 200 more random trains?
+
+# %%
+false = [len(sl.structure.find_bursts(at_random(1))) for _ in range(200)]
+print(f"bursts in a random train: median {np.median(false):.0f}, up to {max(false)}")
+
+# %% [markdown]
+# Mostly it finds few, and now and then dozens. So a count of bursts means little without a null beside it.
+#
 # ## Who fires with whom?
 #
-# Two busy electrodes often coincide by luck. The spike time tiling coefficient (Cutts and Eglen, 2014) allows
-# for that. Let $P_A$ be the share of A's spikes within `dt` of a spike of B, and $T_B$ the share of the whole
-# recording that is so close to one. Then
+# Two busy electrodes often coincide by luck. The **spike time tiling coefficient** (Cutts and Eglen, 2014) allows for that. Let
+# $P_A$ be the share of A's spikes within `dt` of a spike of B, and $T_B$ the share of the whole recording that is so close to one. Then
 #
 # $$\mathrm{STTC} = \frac12 \left(\frac{P_A - T_B}{1 - P_A T_B} + \frac{P_B - T_A}{1 - P_B T_A}\right),$$
 #
-# which is 1 for identical trains and near 0 for independent ones. The matrix of all pairs has ones on its
-# diagonal, like a well-behaved field matrix, so the paper's own algorithm can look for clusters in it.
+# which is 1 for identical trains and near 0 for independent ones. The matrix of all pairs looks like a well-behaved field matrix, so
+# the paper's own algorithm can search it for clusters. For a null we shift each train around the recording at random, which keeps its rate and
+# its bursts and breaks only its timing. An electrode with under 30 spikes says too little, and counts as silent.
+
 
 # %%
-matrix = structure.synchrony(trains, duration=300, dt=dt)
-# A silent electrode's row is NaN.
-found = sl.find_clusters(np.nan_to_num(matrix), threshold)
-[[names[index] for index in cluster] for cluster in found.clusters]
+def groups(matrix):
+    found = sl.find_clusters(np.nan_to_num(matrix), threshold)  # silence gives NaN
+    return [members for members in found.clusters if len(members) > 1]
 
-# %% tags=["remove-input"]
-shifted = structure.synchrony(shift(list(trains.values()), 300, rng), 300, dt=dt)
-show.figure(
-    draw.synchrony_matrices({"as simulated": matrix, "each train shifted at random": shifted}, names),
-    "fig-synchrony",
-    f"""**Synchrony within {dt:g} s**, and its null. Shifting a train around the recording keeps its rate and its bursts,
-    and breaks only its timing against the others. The silent electrode is grey.""",
-    alt=f"""On the left, the mean within group A is {matrix[:4, :4][np.triu_indices(4, 1)].mean():.2f}, and between
-    the groups {matrix[:4, 4:7].mean():.2f}. On the right, little but the diagonal is left.""",
-)
+
+active = [times if len(times) >= 30 else times[:0] for times in trains.values()]
+shifted = [(times + rng.uniform(0, length)) % length for times in active]
+matrix = sl.structure.synchrony(active, length, dt=dt)
+null = sl.structure.synchrony(shifted, length, dt=dt)
+print("clusters:", [names[members].tolist() for members in groups(matrix)])
+print("when shifted:", [names[members].tolist() for members in groups(null)])
+
+plt.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1)
+plt.colorbar(label="STTC", ticks=[-1, 0, 1])
+plt.yticks(rows, names[rows], parse_math=False)
+plt.xticks([])
+plt.show()
+
+# %% [markdown] figure="fig-synchrony" alt="A pale matrix with two red blocks on its diagonal, one for group A and one for group B."
+# **The synchrony of each pair of electrodes.**
 
 # %% [markdown]
+# The two planted groups come back as two clusters, and shifting destroys them.
+#
 # ## A real culture grows up
 #
-# Cotterill, Charlesworth, Thomas, Paulsen and Eglen (*J. Neurophysiol.* 116, 2016) published recordings of neurons
-# derived from human stem cells. We follow one culture, `tc65`, through five minutes at each age. The book stores
-# only the summaries below, and no spike times.
+# Cotterill, Charlesworth, Thomas, Paulsen and Eglen (*J. Neurophysiol.* 116, 2016) published recordings of neurons derived from human stem cells. A stored survey
+# follows one culture, `tc65`, for five minutes at each of eleven ages, with the same steps as above and `dt` = 0.05 s.
 
-# %% tags=["remove-input"]
-culture = read_summary("recordings")
-days = pd.DataFrame(culture["days"]).set_index("day", drop=False)
-tests = {day: culture.comparisons(f"mean_{day}")[0] for day in days.index}
-days["STTC"], days["p"] = [test.observed for test in tests.values()], [test.p for test in tests.values()]
-for column, key in [("cluster", "synchrony"), ("shifted", "shifted")]:
-    days[column] = [
-        max(map(len, synchronous_groups(culture[f"{key}_{day}"], threshold))) for day in days.index
-    ]
-show.text(f"""
-    They need cleaning first. On day {days["dropped"].idxmax()}, {days["dropped"].max():.0%} of the spikes come within
-    2.1 ms of the one before, which is probably one spike detected twice. We drop those and any after the stated end,
-    and keep the electrodes that still have {MIN_SPIKES} spikes.
-""")
-show.figure(
-    draw.development(culture),
-    "fig-culture",
-    f"""**One culture at {len(days)} ages.** The null for synchrony (within {culture["dt"]:g} s) is the 97.5th
-    percentile of 99 shifts. The null for bursts is random trains with the same numbers of spikes, 20 for each electrode.""",
-    alt="The rate is high in the middle weeks. Synchrony stays near zero at first, then rises to a peak and falls.",
-)
-peak = days["STTC"].idxmax()
-show.figure(
-    draw.synchrony_matrices({f"day {day}": culture[f"synchrony_{day}"] for day in (21, 41, 59, 73)}),
-    "fig-culture-synchrony",
-    "**The synchrony of each pair of active electrodes** at four ages.",
-    alt="Four matrices. The first two are blank off the diagonal, and the last two are largely red.",
-)
-headings = {
-    "day": "day",
-    "active": "electrodes",
-    "rate": "spikes per second",
-    "bursts": "bursts",
-    "STTC": "mean STTC",
-}
-headings |= {"p": "p", "cluster": "largest cluster", "shifted": "when shifted"}
-show.table(
-    days[list(headings)].rename(columns=headings),
-    "table-culture",
-    f"The cleaned recordings. Clusters are of electrodes, at threshold {threshold:g}.",
-    formats={"spikes per second": ".3f", "mean STTC": ".3f", "p": ".2f"},
-)
-show.text(f"""
-    Firing comes first and firing together comes later. On day 21 the electrodes are already busy, at
-    {days["rate"][21]:.1f} spikes per second, but their mean synchrony is {days["STTC"][21]:.3f}. It peaks on day
-    {peak} at {days["STTC"][peak]:.3f}, when the largest cluster holds {days["cluster"][peak]} of the
-    {days["active"][peak]} electrodes. The last three recordings have only {between(days["active"].iloc[-3:])} active
-    electrodes, and say little. Of all spikes, {between(days["in_bursts"], ".0%")} lie in bursts, against
-    {between(days["in_bursts_poisson"], ".0%")} in the random trains.
+# %%
+culture = sl.structure.load_survey("recordings")
+days = pd.DataFrame(culture["days"]).set_index("day")
+for day in days.index:
+    observed, *shifts = culture[f"mean_{day}"][0]  # the mean STTC, then 99 shifts
+    days.loc[day, ["STTC", "null"]] = observed, np.quantile(shifts, 0.975)
 
-    So a network with no data set does form clusters. The likeness to a filter's ends at the algorithm, though.
-    These are groups of *units* that act together, closer to the regions of [the atlas](#fig-atlas) than to the
-    paper's groups of *labels*. And this is one culture.
-""")
+_, (rate, bursts, sync) = plt.subplots(3, sharex=True, figsize=(4.8, 5.2))
+rate.plot(days["rate"], "o-")
+rate.set(title="Spikes per second and electrode", ylim=0)
+bursts.plot(days["in_bursts"], "o-", days["in_bursts_poisson"], "k:")
+bursts.set(title="Share of spikes in bursts", ylim=(0, 1))
+sync.plot(days["STTC"], "o-", days["null"], "k:")
+sync.set(title="Mean synchrony", xlabel="age, days")
+plt.show()
+
+# %% [markdown] figure="fig-culture" alt="The rate is high from day 21 to day 73. Bursts are above their null throughout. Synchrony stays near zero until day 45, peaks on day 73 and falls."
+# **One culture at eleven ages.** The dotted lines are nulls: random trains with the same numbers of spikes, and the 97.5th
+# percentile of the shifts.
 
 # %% [markdown]
-# ## Your own recording
-#
-# Give this notebook a [CSV or HDF5 file](../book/structure.md#spike-files), and its raster plot, rates, bursts and
-# clusters appear here.
-#
-# ```sh
-# papermill notebooks/structure_4_bursts.ipynb mine.ipynb \
-#     -r spikes spikes.csv -p duration 600
-# ```
+# Firing comes first, and firing together comes later. On day 21 the electrodes are busy, and burst far more than random trains, but each
+# keeps its own time. (On that day cleaning drops over half of the spikes, so it matters.) Are there clusters?
+
+# %%
+largest = days[["active"]].rename(columns={"active": "electrodes"})
+for column, key in {"largest cluster": "synchrony", "when shifted": "shifted"}.items():
+    found = [groups(culture[f"{key}_{day}"]) for day in days.index]
+    largest[column] = [max(map(len, clusters), default=0) for clusters in found]
+largest
 
 # %% tags=["remove-input"]
-if recording:
-    length = recording.duration
-    yours = {name: structure.clean_spikes(times, length) for name, times in recording.trains.items()}
-    active = active_trains(recording)
-    show.text(f"""
-        Your file has {count(len(yours), "electrode")} over {length:g} s. Cleaning keeps {sum(map(len, yours.values())):,}
-        of its {sum(map(len, recording.trains.values())):,} spikes, and leaves {len(active)} with at least {MIN_SPIKES}.
-    """)
-    show.figure(
-        draw.raster(yours, 0, min(60, length)),
-        "fig-your-raster",
-        "**Your recording**, up to its first minute.",
-        alt="A raster plot.",
-    )
-    rows = {
-        "electrode": list(yours),
-        "spikes per second": structure.firing_rates(yours, length),
-        "bursts": [len(structure.find_bursts(times)) for times in yours.values()],
-        "spikes in bursts": [share_in_bursts([times]) for times in yours.values()],
-    }
-    show.table(pd.DataFrame(rows), "table-yours", "Your electrodes.", formats={"spikes in bursts": ".0%"})
+chapter.check("it finds the 30 bursts", lambda: set(electrodes.bursts[:7]) == {30})
+chapter.check(
+    "bursts where there are none",
+    lambda: np.median(false) < 5 and min(max(false), electrodes.bursts.max()) > 30,
+)
+chapter.check(
+    "two clusters, and none when shifted",
+    lambda: groups(matrix) == [[0, 1, 2, 3], [4, 5, 6]] and not groups(null),
+)
+chapter.check(
+    "day 21",
+    lambda: (
+        days.dropped[21] > 0.5
+        and days.STTC[21] < 0.01
+        and days.in_bursts[21] > 1.5 * days.in_bursts_poisson[21]
+    ),
+)
+chapter.check(
+    "most electrodes on days 59 and 73",
+    lambda: (
+        list(largest.query("`largest cluster` > electrodes / 2").index) == [59, 73]
+        and not largest.loc[:34, "largest cluster"].any()
+        and not largest["when shifted"].any()
+    ),
+)
 
-# %% tags=["remove-input"]
-if recording and len(active) > 1:
-    matrix, electrodes = structure.synchrony(active, length, dt=dt), list(active)
-    test = synchrony_against_chance(list(active.values()), length, dt=dt)
-    show.figure(
-        draw.synchrony_matrices({"": matrix}, electrodes),
-        "fig-your-synchrony",
-        "**Your active electrodes.**",
-        alt="A matrix of synchrony.",
-    )
-    groups = [
-        ", ".join(show.plain(electrodes[i]) for i in group)
-        for group in synchronous_groups(matrix, threshold)
-        if len(group) > 1
-    ]
-    show.text(f"""
-        Their mean synchrony is {number(test.observed, ".3f")}, against {number(test.chance, ".3f")} when shifted
-        (p = {test.p:.2f}). Clusters at threshold {threshold:g}: {"; ".join(groups) or "none"}.
-    """)
-elif recording:
-    show.note(f"Synchrony needs two electrodes with at least {MIN_SPIKES} spikes each.")
+# %% [markdown]
+# None for five weeks, then a pair, and on days 59 and 73 one cluster holds most of the electrodes. No shifted recording has any. The last three
+# recordings have too few active electrodes to say much.
+#
+# ## What we learnt
+#
+# - **Are there clusters without a data set?** Yes. In this one culture, electrodes that first fired alone had formed a large cluster by day 59.
+# - Bursts and coincidences both turn up by chance, so each measure needs its null.
+# - The likeness to a filter ends at the algorithm. These are groups of *units* that act together, closer to the regions of
+#   [the atlas](structure_3_atlas.ipynb) than to the paper's groups of *classes*.

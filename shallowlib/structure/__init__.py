@@ -13,6 +13,7 @@ from .modes import effective_singular_values, input_output_modes
 from .nulls import cluster_closeness
 from .spike_files import read_spikes
 from .spikes import clean_spikes, firing_rates, synchrony
+from .stored import load_survey
 
 __all__ = [
     "class_means",
@@ -28,6 +29,7 @@ __all__ = [
     "input_output_modes",
     "layout",
     "linearly_separable",
+    "load_survey",
     "principal_components",
     "radial_spectrum",
     "read_spikes",

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.stats import rankdata
 
 from .. import _checks as check
-from ._inputs import extra, numbers, varying_units
-from .nulls import Comparison, permutations
+from ._inputs import numbers, varying_units
+from .nulls import Comparison
 
 PARTNERS, STEPS, JITTER = 3, 300, 0.1
 
@@ -46,7 +45,8 @@ def layout(correlations: Any, sizes: Sequence[int], *, coupling: float = 0.1, se
         (units, 3).
     """
     correlations = numbers("correlations", correlations, "(units, units)", 2)
-    parts = layer_slices([check.whole("A layer's size", size, 1) for size in np.atleast_1d(sizes).tolist()])
+    sizes = [check.whole("A layer's size", size, 1) for size in np.atleast_1d(sizes).tolist()]
+    parts = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
     units = parts[-1].stop if parts else 0
     if correlations.shape != (units, units):
         raise ValueError(
@@ -61,7 +61,8 @@ def layout(correlations: Any, sizes: Sequence[int], *, coupling: float = 0.1, se
         assert layer is not None
         anchors = positions[layer].copy()
         if before:
-            anchors = positions[before][strongest(correlations[layer, before])].mean(1)
+            partners = np.argsort(-correlations[layer, before], axis=1, kind="stable")[:, :PARTNERS]
+            anchors = positions[before][partners].mean(1)
         start = anchors + rng.normal(0, JITTER, anchors.shape)
         springs = rest_lengths(correlations[layer, layer])
         *_, positions[layer] = relax(start, springs, anchors, coupling if before else 0)
@@ -81,29 +82,6 @@ def relax(z: np.ndarray, springs: np.ndarray, anchors: np.ndarray, coupling: flo
         yield z
 
 
-def layout_quality(
-    positions: np.ndarray, held_out: np.ndarray, rows: slice, columns: slice, *, seed: int = 0
-) -> Comparison:
-    """Spearman's correlation of the layout's distances with rest lengths from other samples.
-
-    ``rows`` and ``columns`` are one layer twice, or two layers. The null permutes the rows' positions.
-    """
-    lengths, springs = cdist(positions[rows], positions[columns]), rest_lengths(held_out[rows, columns])
-    same = rows == columns
-    pairs = np.triu(np.ones(lengths.shape, bool), 1) if same else np.ones(lengths.shape, bool)
-    if np.count_nonzero(pairs) < 2:  # two units have one distance, which has no order
-        return Comparison(np.nan, np.full(1, np.nan), "upper")
-    # Permuting units permutes the ranks of their distances, so one ranking serves every shuffle.
-    ranks, target = np.zeros(lengths.shape), rankdata(springs[pairs])
-    ranks[pairs] = rankdata(lengths[pairs])
-    ranks = ranks + ranks.T if same else ranks
-    found = [
-        np.corrcoef((ranks[np.ix_(order, order)] if same else ranks[order])[pairs], target)[0, 1]
-        for order in [np.arange(len(ranks)), *permutations(len(ranks), 99, seed)]
-    ]
-    return Comparison(float(found[0]), np.array(found[1:]), "upper")
-
-
 def connectivity_against_chance(activity: np.ndarray, *, shuffles: int = 99, seed: int = 0) -> Comparison:
     """A layer's mean absolute correlation, beside that with each unit's samples shuffled on their own."""
     rng, pairs = np.random.default_rng(seed), np.triu_indices(activity.shape[1], 1)
@@ -111,22 +89,5 @@ def connectivity_against_chance(activity: np.ndarray, *, shuffles: int = 99, see
     return Comparison(float(abs(connectivity(activity)[pairs]).mean()), np.array(null), "upper")
 
 
-def regions(correlations: np.ndarray) -> tuple[list[tuple[int, int]], list[list[int]]]:
-    """Link each unit of a layer to its best-correlated others; return the links and their communities."""
-    nx, units = extra("networkx"), len(correlations)
-    partners = strongest(correlations - 3 * np.eye(units))[:, : units - 1]
-    graph = nx.from_dict_of_lists(dict(enumerate(partners.tolist())))
-    communities = map(sorted, nx.community.greedy_modularity_communities(graph))
-    return list(graph.edges), sorted(communities, key=lambda members: (-len(members), members))
-
-
-def strongest(correlations: np.ndarray) -> np.ndarray:
-    return np.argsort(-correlations, axis=1, kind="stable")[:, :PARTNERS]
-
-
 def rest_lengths(correlations: np.ndarray) -> np.ndarray:
     return np.sqrt(2 * (1 - correlations).clip(0))
-
-
-def layer_slices(sizes: Sequence[int]) -> list[slice]:
-    return [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]

@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks as check
 from .spikes import train
 
 MIN_SPIKES = 3
 # Up to this skewness of the average: the shares of its maximum that give the two thresholds.
 ALPHAS = ((1, (1, 0.5)), (4, (0.7, 0.5)), (9, (0.5, 0.3)), (np.inf, (0.3, 0.1)))
-PLANTED_DURATION, PLANTED_BURSTS = 300, 30
 
 
 def find_bursts(times: Any) -> np.ndarray:
@@ -68,27 +66,6 @@ def moving_average(intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray, float
 def in_bursts(times: np.ndarray, bursts: np.ndarray) -> np.ndarray:
     """(spikes,): whether each lies in a burst."""
     return np.searchsorted(bursts[:, 0], times, side="right") > np.searchsorted(bursts[:, 1], times)
-
-
-def plant_bursts(
-    groups: list[int], *, background: float = 0.2, seed: int = 0
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Simulate electrodes that burst 30 times in 300 s, together if they are in the same group.
-
-    A burst is 10 spikes, 5 to 15 ms apart. ``background`` is the rate of Poisson spikes in Hz.
-    Returns each electrode's train, and the planted spikes in it as (30, 10).
-    """
-    rng = np.random.default_rng(check.whole("seed", seed, 0))
-    background = check.number("background", background, 0, 100, ends="[]")
-    trains, planted = [], []
-    for size in groups:
-        starts = 5 + 10 * np.arange(PLANTED_BURSTS)[:, None] + rng.uniform(-2, 2, (PLANTED_BURSTS, 1))
-        for _ in range(size):
-            delays = rng.uniform(0.005, 0.015, (PLANTED_BURSTS, 9)).cumsum(1)
-            planted.append(np.hstack([starts, starts + delays]))
-            stray = rng.uniform(0, PLANTED_DURATION, rng.poisson(background * PLANTED_DURATION))
-            trains.append(np.sort(np.append(planted[-1], stray)))
-    return trains, planted
 
 
 def _runs(short: np.ndarray) -> np.ndarray:

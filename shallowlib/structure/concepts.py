@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ._inputs import one_hot, varying_units
-from .nulls import SHUFFLES, Comparison, permutations
+from .nulls import Comparison, permutations
 
 
 def dedication(activity: Any, concepts: Any) -> np.ndarray:
@@ -49,16 +49,9 @@ def specificity(dedications: Any, superclasses: Any) -> np.ndarray:
         (units,), from 0 to 1.
     """
     dedications = varying_units(dedications, "dedications", "classes")
-    return _within_share(dedications, one_hot(superclasses, len(dedications), "superclasses"))
-
-
-def specificity_against_chance(
-    dedications: np.ndarray, superclasses: np.ndarray, *, shuffles: int = SHUFFLES, seed: int = 0
-) -> Comparison:
-    """A layer's mean specificity, beside that for classes regrouped at random."""
-    observed, members = specificity(dedications, superclasses), one_hot(superclasses, len(dedications))
-    null = [_within_share(dedications, members[o]).mean() for o in permutations(len(members), shuffles, seed)]
-    return Comparison(float(observed.mean()), np.array(null), "lower")
+    members = one_hot(superclasses, len(dedications), "superclasses")
+    means = members.T @ dedications / members.sum(0)[:, None]
+    return ((dedications - members @ means) ** 2).mean(0) / dedications.var(0)
 
 
 def dedication_against_chance(
@@ -69,8 +62,3 @@ def dedication_against_chance(
     orders = [np.arange(len(ranks)), *permutations(len(ranks), shuffles, seed)]
     best = np.array([dedication_of_ranks(ranks, members[order]).max(0).mean() for order in orders])
     return Comparison(float(best[0]), best[1:], "upper")
-
-
-def _within_share(dedications: np.ndarray, members: np.ndarray) -> np.ndarray:
-    means = members.T @ dedications / members.sum(0)[:, None]
-    return ((dedications - members @ means) ** 2).mean(0) / dedications.var(0)

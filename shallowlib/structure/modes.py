@@ -66,10 +66,3 @@ def effective_singular_values(modes: Modes, x: Any, outputs: Any) -> np.ndarray:
             f"for these modes pass (N, {len(modes.v)}) and (N, {len(modes.u)})."
         )
     return (outputs @ modes.u).T @ (x @ modes.v) / len(x)
-
-
-def half_times(a: np.ndarray, s: np.ndarray, steps: np.ndarray | None = None) -> np.ndarray:
-    """The first step at which each column of ``a`` (times, modes) reaches s / 2; NaN if it never does."""
-    reached = a >= s / 2
-    steps = np.arange(len(a)) if steps is None else steps
-    return np.where(reached.any(0), steps[reached.argmax(0)], np.nan)

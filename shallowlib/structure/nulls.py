@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as check
-from ..filters.clusters import Clustering, find_clusters
+from ..filters.clusters import Clustering
 from ._inputs import numbers
 
 SHUFFLES = 999
@@ -85,11 +85,6 @@ def cluster_closeness(
     orders = [np.arange(len(distances)), *permutations(len(distances), shuffles, seed)]
     means = np.array([distances[order[first], order[second]] @ counts for order in orders]) / len(pairs)
     return Comparison(float(means[0]), means[1:], "lower")
-
-
-def all_clusters(fields: Iterable[np.ndarray], threshold: float) -> list[list[int]]:
-    """The clusters of two labels or more, over all of a layer's normalised matrices."""
-    return [c for matrix in fields for c in find_clusters(matrix, threshold).clusters if len(c) > 1]
 
 
 def permutations(size: int, shuffles: int, seed: int) -> list[np.ndarray]:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as check
-from ..filters.clusters import find_clusters
 from ._inputs import numbers
 from .nulls import Comparison
 
@@ -83,11 +82,6 @@ def synchrony_against_chance(
     versions = [active, *(shift(active, duration, rng) for _ in range(shuffles))]
     means = [synchrony(v, duration, dt=dt)[np.triu_indices(len(active), 1)].mean() for v in versions]
     return Comparison(float(means[0]), np.array(means[1:]), "upper")
-
-
-def synchronous_groups(matrix: np.ndarray, threshold: float) -> list[list[int]]:
-    """The paper's clusters in a matrix from ``synchrony``. A silent electrode is in none."""
-    return find_clusters(np.nan_to_num(matrix), threshold).clusters
 
 
 def shift(trains: list[np.ndarray], duration: float, rng: np.random.Generator) -> list[np.ndarray]:

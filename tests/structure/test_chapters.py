@@ -2,11 +2,11 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from shallowlib._files import project_root
 from shallowlib.book import notebooks
-from shallowlib.structure.bursts import plant_bursts
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
@@ -20,15 +20,15 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     assert [len(times) for times in names["trains"].values()] == [2, 1, 0]
 
 
-@pytest.mark.parametrize(
-    "electrodes, expected", [(2, "Clusters at threshold 0.3: E0, E1."), (1, "needs two")]
-)
-def test_the_bursts_chapter_reads_a_users_file(tmp_path, electrodes, expected):
-    trains, _ = plant_bursts([electrodes], background=0)
-    rows = [f"E{index};{time:.5f}".replace(".", ",") for index, times in enumerate(trains) for time in times]
+@pytest.mark.slow
+def test_the_bursts_chapter_reads_a_users_file(tmp_path):
+    times = (np.arange(5, 300, 10)[:, None] + np.arange(10) / 100).ravel()
+    rows = [f"{name};{time:.5f}".replace(".", ",") for name in ("E0", "E1") for time in times]
     path = tmp_path / "my spikes.csv"
-    path.write_text("\n".join(["Day 3", "electrode;time", *rows, "$quiet^$;"]), encoding="utf-8-sig")
+    # One spike is too few to join a cluster, however well it is timed.
+    lines = ["Day 3", "electrode;time", *rows, "once;5,00000", "$quiet^$;"]
+    path.write_text("\n".join(lines), encoding="utf-8-sig")
     notebook = notebooks.execute(*notebooks.sources("structure_4"), {"spikes": str(path), "duration": 300})
-    outputs = [output["data"] for cell in notebook.cells for output in cell.get("outputs", [])]
-    text = " ".join(" ".join(output.get("text/markdown", "") for output in outputs).split())
-    assert "| E0 | 1 | 30 | 100% |" in text and expected in text
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    text = " ".join(" ".join(out.get("text") or out.data.get("text/plain", "") for out in outputs).split())
+    assert "E0 1.000 30" in text and "$quiet^$ 0 0" in text and "clusters: [['E0', 'E1']]" in text

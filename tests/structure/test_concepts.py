@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from shallowlib import structure
-from shallowlib.structure.concepts import dedication_against_chance, specificity_against_chance
-from shallowlib.structure.nulls import Comparison, all_clusters
-from shallowlib.structure.superclasses import NAMES, SUPERCLASS
+from shallowlib.structure.concepts import dedication_against_chance
+from shallowlib.structure.nulls import Comparison
+
+SUPERCLASS = np.arange(100) // 5
 
 
 @given(st.integers(0, 1000))
@@ -27,12 +28,9 @@ def test_specificity_of_a_superclass_indicator_and_of_a_class_indicator():
     assert structure.specificity(dedications, SUPERCLASS) == pytest.approx([0, 80 / 99])
 
 
-def test_specificity_against_regrouped_classes():
-    rng = np.random.default_rng(0)
-    noise = rng.normal(size=(100, 16))
-    planted = specificity_against_chance(noise + rng.normal(size=(20, 16))[SUPERCLASS], SUPERCLASS)
-    assert planted.chance == pytest.approx(80 / 99, abs=0.003)
-    assert planted.p == 0.001 < 0.05 < specificity_against_chance(noise, SUPERCLASS).p
+def test_a_unit_that_ignores_the_superclasses_scores_80_in_99():
+    noise = np.random.default_rng(0).normal(size=(100, 2000))
+    assert structure.specificity(noise, SUPERCLASS).mean() == pytest.approx(80 / 99, abs=0.003)
 
 
 def test_dedication_against_shuffled_samples():
@@ -63,16 +61,3 @@ def test_repeating_a_filter_adds_no_evidence():
 
 def test_ties_count_against_the_observation():
     assert [Comparison(1, np.array([1, 2, 3]), tail).p for tail in ("lower", "upper")] == [0.5, 1]
-
-
-def test_all_clusters_leaves_out_single_labels_and_dead_filters():
-    assert all_clusters([np.zeros((3, 3)), np.array([[1, 0, 1], [0, 1, 0], [1, 0, 1]])], 0.3) == [[0, 2]]
-
-
-def test_superclasses_are_twenty_fives():
-    assert np.bincount(SUPERCLASS).tolist() == [5] * 20
-    assert [NAMES[SUPERCLASS[label]] for label in (0, 2, 99)] == [
-        "fruit and vegetables",
-        "people",
-        "non-insect invertebrates",
-    ]

@@ -5,7 +5,11 @@ from hypothesis import strategies as st
 
 from shallowlib import fit_power_law, structure
 from shallowlib.structure.fourier import energy_kept, rings
-from shallowlib.structure.patterns import cosines
+
+
+def cosines(waves):
+    i, j = np.indices((16, 16)) * 2 * np.pi / 16
+    return sum(b * np.cos(f * i + g * j) for (f, g), b in waves.items())[None]
 
 
 @pytest.mark.parametrize("n", [5, 6])
@@ -27,12 +31,10 @@ def test_white_noise_is_flat_and_two_rings_hold_21_frequencies():
 
 
 def test_reconstruction_keeps_the_mean_and_the_strongest_waves():
-    image = 3 + cosines([{(1, 2): 1, (4, 0): 0.5}])
+    image = 3 + cosines({(1, 2): 1, (4, 0): 0.5})
     expected = {0: {(0, 0): 3}, 2: {(0, 0): 3, (1, 2): 1}, 3: {(0, 0): 3, (1, 2): 1, (4, 0): 0.25}}
     for count, waves in expected.items():
-        np.testing.assert_allclose(
-            structure.fourier_reconstruction(image, count), cosines([waves]), atol=1e-12
-        )
+        np.testing.assert_allclose(structure.fourier_reconstruction(image, count), cosines(waves), atol=1e-12)
     np.testing.assert_allclose(energy_kept(image)[:5], [0.4, 0.8, 0.9, 1, 1])
 
 

@@ -8,7 +8,6 @@ from scipy.linalg import eigh
 
 from shallowlib import structure
 from shallowlib.structure.geometry import nearest_mean_accuracy, pair_accuracies
-from shallowlib.structure.patterns import plane_sets
 
 
 @pytest.fixture
@@ -52,12 +51,11 @@ def test_discriminants_refuse_directions_without_variance(clouds):
 
 
 @given(st.integers(0, 100))
-def test_only_the_clouds_are_separable(seed):
-    assert [structure.linearly_separable(*points) for points in plane_sets(seed).values()] == [
-        True,
-        False,
-        False,
-    ]
+def test_two_clouds_are_separable_and_xor_is_not(seed):
+    corners = np.tile([[-1, -1], [-1, 1], [1, -1], [1, 1]], (25, 1))
+    points = corners + np.random.default_rng(seed).uniform(-0.9, 0.9, corners.shape)
+    assert structure.linearly_separable(points, corners[:, 0])
+    assert not structure.linearly_separable(points, corners.prod(1))
 
 
 def test_separable_labellings_number_what_covers_theorem_says():

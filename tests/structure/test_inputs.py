@@ -43,7 +43,7 @@ CONSTANT_IS_FINE = ONE_TRAIN | {"firing_rates", "synchrony", "fourier_reconstruc
 
 
 def test_every_public_function_is_listed_here():
-    assert {*CALLS, "read_spikes"} == set(structure.__all__)
+    assert {*CALLS, "read_spikes", "load_survey"} == set(structure.__all__)
 
 
 @pytest.mark.filterwarnings("error")
@@ -86,6 +86,7 @@ def test_bad_clusters(clusters, message):
         structure.cluster_closeness(clusters, TABLE @ TABLE.T)
 
 
+@pytest.mark.slow
 def test_without_the_extra_only_what_needs_it_stops():
     program = """
 import sys

@@ -5,10 +5,19 @@ from hypothesis import strategies as st
 from scipy.stats import skew
 
 from shallowlib import structure
-from shallowlib.structure.bursts import in_bursts, moving_average, plant_bursts
+from shallowlib.structure.bursts import in_bursts, moving_average
 from shallowlib.structure.spikes import synchrony_against_chance
 
 TICKS = st.lists(st.integers(0, 200), min_size=1, max_size=30)
+
+
+def plant_bursts(electrodes, background=0.2, seed=0):
+    """Trains that burst together 30 times in 300 s, and the spikes that were planted in each."""
+    rng = np.random.default_rng(seed)
+    starts = np.arange(5, 300, 10)[:, None] + rng.uniform(-2, 2, (30, 1))
+    planted = starts + rng.uniform(0.005, 0.015, (electrodes, 30, 10)).cumsum(2)
+    strays = [rng.uniform(0, 300, rng.poisson(background * 300)) for _ in planted]
+    return [np.sort(np.append(*both)) for both in zip(planted, strays, strict=True)], planted
 
 
 def slow_sttc(a, b):
@@ -59,7 +68,7 @@ def test_synchrony_of_known_pairs():
 
 
 def test_shifting_the_trains_destroys_their_synchrony():
-    found = synchrony_against_chance([*plant_bursts([3])[0], np.empty(0)], 300)
+    found = synchrony_against_chance([*plant_bursts(3)[0], np.empty(0)], 300)
     assert found.observed > 0.7 and abs(found.chance) < 0.02 and found.p == 0.01
 
 
@@ -89,7 +98,7 @@ def test_bursts_match_the_definition(seed, spread, dead_time):
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("background, most", [(0, 30), (0.2, 32)])
 def test_planted_bursts_are_found(seed, background, most):
-    (times,), (planted,) = plant_bursts([1], background=background, seed=seed)
+    (times,), (planted,) = plant_bursts(1, background=background, seed=seed)
     bursts = structure.find_bursts(times)
     assert in_bursts(planted.ravel(), bursts).all() and 30 <= len(bursts) <= most
 

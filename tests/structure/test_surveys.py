@@ -1,8 +1,9 @@
-"""The stored summaries, and the passes over real data that make them."""
+"""The stored surveys, and the passes over real data that make them."""
 
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,32 +12,22 @@ from torch import nn
 
 import shallowlib as sl
 from shallowlib import structure
+from shallowlib.book import frames
+from shallowlib.book.surveys import dynamics, networks
+from shallowlib.book.surveys.dataset import survey_dataset
 from shallowlib.runs.store import read_runs
+from shallowlib.structure import load_survey
 from shallowlib.structure.__main__ import main
-from shallowlib.structure.modes import half_times
-from shallowlib.structure.superclasses import LABELS
-from shallowlib.structure.surveys import dynamics, networks
-from shallowlib.structure.surveys.dataset import survey_dataset
-from shallowlib.structure.surveys.store import Summary, read_summary, summary_names, write_summary
+from shallowlib.structure.stored import survey_paths, write_survey
+
+NETWORKS = [name for name in survey_paths() if name.startswith("networks")]
 
 
-@pytest.fixture(params=["stored", "recomputed"])
-def dataset(request):
-    stored = request.param == "stored"
-    return read_summary("dataset") if stored else survey_dataset(request.getfixturevalue("cifar100"))
-
-
-@pytest.fixture(params=["stored", "recomputed"])
-def recordings(request, tmp_path):
-    if request.param == "recomputed":
-        folder = os.environ.get("SHALLOWLIB_MEA") or pytest.skip(
-            "SHALLOWLIB_MEA does not name the recordings"
-        )
-        assert main(["recordings", "--recordings", folder, "--out", str(tmp_path)]) == 0
-    return read_summary("recordings", tmp_path)
-
-
-def test_the_structure_of_cifar100(dataset):
+@pytest.mark.slow
+def test_the_structure_of_cifar100(cifar100):
+    dataset, stored = survey_dataset(cifar100), load_survey("dataset")
+    np.testing.assert_allclose(dataset["distances"], stored["distances"], rtol=1e-4)
+    assert stored["superclasses"] == list(cifar100.superclasses)
     assert list(dataset["accuracy"].values()) == pytest.approx([0.0670, 0.1004, 0.0887, 0.1075], abs=2e-4)
     shares = dataset["variance_shares"]
     assert [*shares[:3], shares[:10].sum()] == pytest.approx([0.3810, 0.1057, 0.0771, 0.7297], abs=5e-5)
@@ -48,16 +39,26 @@ def test_the_structure_of_cifar100(dataset):
     assert dataset["low_frequency_share"] == pytest.approx(0.917, abs=5e-4)
     assert dataset["s"][:3] == pytest.approx([0.20076, 0.12074, 0.09478], abs=5e-6)
     assert len(dataset["s"]) == 99
-    assert [dataset["class_names"][label] for label in LABELS["people"]] == [
-        "baby",
-        "boy",
-        "girl",
-        "man",
-        "woman",
-    ]
 
 
-def test_the_public_recordings(recordings):
+@pytest.mark.slow
+def test_the_dataset_survey_of_a_few_images_is_stored_and_has_no_superclasses(tmp_path):
+    rng = np.random.default_rng(0)
+    images, labels = rng.integers(256, size=(300, 6, 6, 3), dtype=np.uint8), np.arange(300) % 3
+    split = SimpleNamespace(images=images, labels=labels)
+    data = SimpleNamespace(name="few", fingerprint="0", class_names="abc", train=split, test=split)
+    write_survey(survey_dataset(data), tmp_path, "dataset")
+    found = load_survey("dataset", tmp_path)
+    np.testing.assert_allclose(found["class_means"][1], images[1::3].mean(0), atol=0.5)
+    assert found["u"].shape == (3, 2) and "superclasses" not in found
+
+
+@pytest.mark.slow
+def test_the_public_recordings(tmp_path):
+    folder = os.environ.get("SHALLOWLIB_MEA") or pytest.skip("SHALLOWLIB_MEA does not name the recordings")
+    assert main(["recordings", "--recordings", folder, "--out", str(tmp_path)]) == 0
+    recordings = load_survey("recordings", tmp_path)
+    assert recordings["days"] == [pytest.approx(day) for day in load_survey("recordings")["days"]]
     days = {day["day"]: day for day in recordings["days"]}
     assert len(days) == 11 and days[21]["dropped"] == pytest.approx(0.55, abs=0.005)
     for age, expected in {
@@ -69,29 +70,7 @@ def test_the_public_recordings(recordings):
         assert found == pytest.approx(expected, abs=5e-4)
 
 
-def test_a_small_relu_network_learns_the_modes_of_four_classes(cifar100):
-    def build():
-        first, second = nn.Conv2d(1, 8, 5, 2, 2), nn.Conv2d(8, 16, 5, 2, 2)
-        model = nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), nn.Flatten(), nn.Linear(1024, 4))
-        model.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
-        return model
-
-    train, test = dynamics.first_classes(cifar100)
-    s, steps = structure.input_output_modes(*train).s, np.r_[20:201:20, 800:1001:20]
-    a = dynamics.follow_modes(build, train, test, steps, lr=0.05, seed=0)[0].diagonal(0, 1, 2)
-    assert s == pytest.approx([1.147, 0.579, 0.308], abs=5e-4)
-    assert half_times(a, s, steps) == pytest.approx([40, 60, 120], abs=20)
-    assert a[steps >= 800].mean(0) / s == pytest.approx([1, 1, 1], abs=0.1)
-
-
-def test_the_stored_lenet3_shows_what_its_chapter_says():
-    found = read_summary("dynamics")
-    s, a = found["photographs_s"], found["photographs_effective"].diagonal(0, 2, 3)
-    assert a[:, found["steps"] >= 1000].mean(1) / s == pytest.approx(np.ones((3, 3)), abs=0.1)
-    assert any((np.diff(half_times(curves, s)) < 0).any() for curves in a)
-    assert found["photographs_loss"][:, -1].max() < found["best_linear_test_loss"]
-
-
+@pytest.mark.slow
 def test_following_modes_in_a_linear_map_ends_at_least_squares():
     data = np.random.default_rng(0).normal(size=(12, 2, 2)), np.arange(12) % 3
     effective, loss = dynamics.follow_modes(
@@ -103,6 +82,7 @@ def test_following_modes_in_a_linear_map_ends_at_least_squares():
     assert dynamics.best_linear_loss(data, data) == pytest.approx(loss[-1], rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_network_survey_matches_the_measures_taken_by_hand(tiny_npz, tmp_path):
     data = sl.load_dataset(tiny_npz)
     run = sl.train("vgg5", 4, schedule="smoke", data=data, runs=tmp_path, progress=False)
@@ -122,33 +102,51 @@ def test_a_network_survey_matches_the_measures_taken_by_hand(tiny_npz, tmp_path)
     assert found["clustered"].shape == (4, found["trained_sizes"][-1])
     assert not np.array_equal(found["trained_halves"], found["untrained_halves"])
     with pytest.raises(ValueError, match="not trained on all of"):
-        networks.survey_network(run, data)
+        networks.survey_network(run, data, np.arange(100) // 5)
 
 
 def test_every_stored_network_is_a_published_run():
     weights = {run.summary["id"]: run.record["files"].get("weights.safetensors") for run in read_runs()}
-    stored = [read_summary(name) for name in summary_names("networks")]
+    stored = list(map(load_survey, NETWORKS))
     assert stored and all(weights.get(found["id"]) == found["weights_sha256"] for found in stored)
 
 
-def test_a_summary_of_format_1_still_loads():
-    found = read_summary("tiny", Path(__file__).with_name("format1"))
-    assert found["answer"] == 42 and found.comparisons("test")[0].p == 0.25
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_networks_superclasses_are_the_datasets_in_sorted_order(name):
+    # Both dedications are linear in the mean rank, so with 100 test images a class one follows from the other.
+    found, superclasses = load_survey(name), np.array(load_survey("dataset")["superclasses"])
+    means = np.array(
+        [found["trained_dedication"][superclasses == one].mean(0) for one in np.unique(superclasses)]
+    )
+    np.testing.assert_allclose(found["trained_superclass_dedication"], means * 9900 / 9500, atol=2e-3)
 
 
-def test_missing_damaged_and_newer_summaries(tmp_path):
-    with pytest.raises(LookupError, match="structure networks`"):
-        read_summary("networks-none", tmp_path)
+def test_the_atlas_takes_the_widest_surveyed_network(tmp_path):
+    for name in ("networks-lenet3-d100-seed0-short", "networks-lenet3-d200-seed1-short"):
+        write_survey({}, tmp_path, name)
+    assert [frames.surveyed_width("lenet3", d, 0, "short", tmp_path) for d in (None, 6)] == [100, 6]
+    with pytest.raises(LookupError, match="lenet3-d6.*summaries"):
+        frames.surveyed_width("lenet3", 200, 0, "short", tmp_path)
+
+
+def test_a_survey_of_format_1_still_loads():
+    found = load_survey("tiny", Path(__file__).with_name("format1"))
+    assert found["answer"] == 42 and found["test"].shape == (1, 4)
+
+
+def test_missing_damaged_and_newer_surveys(tmp_path):
+    with pytest.raises(LookupError, match="no survey networks-none, only dataset"):
+        load_survey("networks-none", tmp_path)
     with pytest.raises(FileNotFoundError, match="no folder"):
-        read_summary("dataset", tmp_path / "none")
-    path = write_summary(Summary({"mine": True}, {"x": np.ones(2)}), tmp_path, "dataset")
-    assert read_summary("dataset", tmp_path)["mine"]
+        load_survey("dataset", tmp_path / "none")
+    path = write_survey({"mine": True, "x": np.ones(2)}, tmp_path, "dataset")
+    assert load_survey("dataset", tmp_path)["mine"]
     path.with_suffix(".npz").write_bytes(b"")
     with pytest.raises(ValueError, match="damaged"):
-        read_summary("dataset", tmp_path)
+        load_survey("dataset", tmp_path)
     path.write_text(json.dumps({"format": 2}))
     with pytest.raises(ValueError, match="upgrade"):
-        read_summary("dataset", tmp_path)
+        load_survey("dataset", tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -11,15 +11,15 @@ from ...data.dataset import Dataset
 from ...filters.clusters import THRESHOLD, find_clusters
 from ...models import assemble, build_model, cut
 from ...runs.record import WEIGHTS, Run
-from ..atlas import connectivity, connectivity_against_chance
-from ..concepts import dedication, dedication_against_chance
-from ..superclasses import SUPERCLASS
-from .store import Summary, pack
+from ...structure.atlas import connectivity, connectivity_against_chance
+from ...structure.concepts import dedication, dedication_against_chance
+from . import pack
 
 BATCH, CALIBRATION = 100, 500
 
 
-def survey_network(run: Run, data: Dataset, superclasses: np.ndarray = SUPERCLASS) -> Summary:
+def survey_network(run: Run, data: Dataset, superclasses: np.ndarray) -> dict[str, Any]:
+    """``superclasses`` holds each label's. All layers' live filters lie side by side in each array."""
     about = run.summary
     facts: dict[str, Any] = {}
     arrays: dict[str, np.ndarray] = {}
@@ -53,7 +53,7 @@ def survey_network(run: Run, data: Dataset, superclasses: np.ndarray = SUPERCLAS
         "filters": [activity.shape[1] for activity in found],
         **facts,
     }
-    return Summary(facts, {key: a.astype(np.float16) for key, a in arrays.items()} | {"clustered": clustered})
+    return facts | {key: a.astype(np.float16) for key, a in arrays.items()} | {"clustered": clustered}
 
 
 @torch.no_grad()

@@ -1,11 +1,13 @@
 """The geometry, the spectra and the modes of a set of images."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial.distance import pdist
 
 from ...data.dataset import Dataset
-from ..fourier import energy_kept, power, radial_spectrum, rings
-from ..geometry import (
+from ...structure.fourier import energy_kept, power, radial_spectrum, rings
+from ...structure.geometry import (
     class_means,
     discriminants,
     linearly_separable,
@@ -13,8 +15,7 @@ from ..geometry import (
     pair_accuracies,
     principal_components,
 )
-from ..modes import input_output_modes
-from .store import Summary
+from ...structure.modes import input_output_modes
 
 SHOWN = 10  # components and modes whose pictures are stored
 COMPONENTS = 100  # that the discriminants are fitted on
@@ -26,7 +27,7 @@ def grey(images: np.ndarray) -> np.ndarray:
     return images.sum(3, dtype=np.uint16) / 765
 
 
-def survey_dataset(data: Dataset) -> Summary:
+def survey_dataset(data: Dataset) -> dict[str, Any]:
     """Everything is fitted on the training images; accuracies and reconstructions are of the test images."""
     labels, classes = data.train.labels, range(len(data.class_names))
     x, test = grey(data.train.images), grey(data.test.images)
@@ -58,7 +59,7 @@ def survey_dataset(data: Dataset) -> Summary:
         "log power spectrum": np.log(spectra[:, 1:17]),
     }
     components = pca.axes[:SHOWN].reshape(-1, *x.shape[1:])
-    facts = {
+    facts: dict[str, Any] = {
         "dataset": data.name,
         "fingerprint": data.fingerprint,
         "class_names": list(data.class_names),
@@ -82,11 +83,11 @@ def survey_dataset(data: Dataset) -> Summary:
         "v": modes.v.T[:SHOWN].reshape(-1, *x.shape[1:]),
         "pair_accuracies": pair_accuracies(*best, data.test.labels),
     }
-    return Summary(
-        facts,
-        {"class_means": (255 * colour_means).round().astype(np.uint8)}
+    return (
+        facts
+        | {"class_means": (255 * colour_means).round().astype(np.uint8)}
         | {name: array.astype(np.float32) for name, array in precise.items()}
-        | {name: array.astype(np.float16) for name, array in coarse.items()},
+        | {name: array.astype(np.float16) for name, array in coarse.items()}
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,18 +10,16 @@ from torch import nn
 
 from ...data.dataset import Dataset
 from ...models import build_model
-from .._inputs import extra
-from ..modes import effective_singular_values, input_output_modes
-from ..patterns import geometric_shapes
+from ...structure._inputs import extra
+from ...structure.modes import effective_singular_values, input_output_modes
 from .dataset import grey
-from .store import Summary
 
 CLASSES, WIDTH, SEEDS, BATCH = 4, 6, 3, 50
 RATES, STEPS = {"shapes": 0.02, "photographs": 0.05}, 2000
 Labelled = tuple[np.ndarray, np.ndarray]  # (N, 32, 32) grey images, and their labels
 
 
-def survey_dynamics(data: Dataset) -> Summary:
+def survey_dynamics(data: Dataset) -> dict[str, Any]:
     """Train on the four shapes, enlarged to 32 x 32, and on the first four classes of ``data``."""
     shapes = geometric_shapes().repeat(2, 1).repeat(2, 2), np.arange(CLASSES)
     train, test = first_classes(data)
@@ -32,7 +31,7 @@ def survey_dynamics(data: Dataset) -> Summary:
         runs = [follow_modes(build, *sets, steps, lr=RATES[name], seed=seed) for seed in range(SEEDS)]
         arrays[f"{name}_s"] = input_output_modes(*sets[0]).s
         arrays[f"{name}_effective"], arrays[f"{name}_loss"] = map(np.array, zip(*runs, strict=True))
-    facts = {
+    facts: dict[str, Any] = {
         "dataset": data.name,
         "fingerprint": data.fingerprint,
         "class_names": list(data.class_names[:CLASSES]),
@@ -41,7 +40,14 @@ def survey_dynamics(data: Dataset) -> Summary:
         "batch": BATCH,
         "best_linear_test_loss": best_linear_loss(train, test),
     }
-    return Summary(facts, arrays)
+    return facts | arrays
+
+
+def geometric_shapes() -> np.ndarray:
+    """(4, 16, 16): a disc, a square, a diamond and a cross."""
+    u, v = abs(np.indices((16, 16)) - 7.5)
+    near, far = np.minimum(u, v), np.maximum(u, v)
+    return np.array([u**2 + v**2 <= 36, far <= 5, u + v <= 6, (near <= 2) & (far <= 6)], dtype=float)
 
 
 def first_classes(data: Dataset) -> tuple[Labelled, Labelled]:

@@ -1,4 +1,4 @@
-"""Rate, synchrony and bursts of spike recordings. No spike time goes into a summary."""
+"""Rate, synchrony and bursts of spike recordings. No spike time goes into a survey."""
 
 import re
 from pathlib import Path
@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..bursts import find_bursts, in_bursts
-from ..spike_files import Recording, read_spikes
-from ..spikes import DT, clean_spikes, firing_rates, shift, synchrony, synchrony_against_chance
-from .store import Summary, pack
+from ...structure.bursts import find_bursts, in_bursts
+from ...structure.spike_files import read_spikes
+from ...structure.spikes import DT, clean_spikes, firing_rates, shift, synchrony, synchrony_against_chance
+from . import pack
 
 MIN_SPIKES = 30
 RANDOM_TRAINS = 20  # for each electrode, in the null for bursts
@@ -19,18 +19,12 @@ CREDIT = (
 )
 
 
-def active_trains(recording: Recording) -> dict[str, np.ndarray]:
-    """The cleaned trains that keep at least 30 spikes."""
-    trains = {name: clean_spikes(times, recording.duration) for name, times in recording.trains.items()}
-    return {name: times for name, times in trains.items() if len(times) >= MIN_SPIKES}
-
-
 def share_in_bursts(trains: list[np.ndarray]) -> float:
     inside = sum(in_bursts(times, find_bursts(times)).sum() for times in trains)
     return float(inside / max(1, sum(map(len, trains))))
 
 
-def survey_recordings(folder: Path) -> Summary:
+def survey_recordings(folder: Path) -> dict[str, Any]:
     """Summarise the files hiPSN_tc65_d<age>_*.h5, youngest first."""
     found = {path: re.match(r"hiPSN_tc65_d(\d+)_.*\.h5$", path.name) for path in folder.glob("*.h5")}
     ages = sorted((int(match[1]), path) for path, match in found.items() if match)
@@ -40,9 +34,10 @@ def survey_recordings(folder: Path) -> Summary:
     arrays, rng = {}, np.random.default_rng(0)
     for age, path in ages:
         recording = read_spikes(path)
-        trains, duration = list(active_trains(recording).values()), recording.duration
-        raw = sum(map(len, recording.trains.values()))
-        left = sum(len(clean_spikes(times, duration)) for times in recording.trains.values())
+        duration = recording.duration
+        cleaned = [clean_spikes(times, duration) for times in recording.trains.values()]
+        trains = [times for times in cleaned if len(times) >= MIN_SPIKES]
+        raw, left = sum(map(len, recording.trains.values())), sum(map(len, cleaned))
         bursts = np.vstack([np.empty((0, 2)), *map(find_bursts, trains)])
         poisson = [np.sort(rng.uniform(0, duration, len(times))) for times in trains * RANDOM_TRAINS]
         days.append(
@@ -63,4 +58,4 @@ def survey_recordings(folder: Path) -> Summary:
             arrays[f"synchrony_{age}"] = synchrony(trains, duration).astype(np.float32)
             arrays[f"shifted_{age}"] = synchrony(shift(trains, duration, rng), duration).astype(np.float32)
             arrays[f"mean_{age}"] = pack([synchrony_against_chance(trains, duration)])
-    return Summary({"credit": CREDIT, "dt": DT, "days": days}, arrays)
+    return {"credit": CREDIT, "dt": DT, "days": days, **arrays}

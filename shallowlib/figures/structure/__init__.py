@@ -1,1 +1,0 @@
-"""Private: the figures and tables of the structure chapters."""

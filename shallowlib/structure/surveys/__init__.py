@@ -1,1 +1,0 @@
-"""Private: the slow passes over real data, which leave small summaries for the chapters to read."""
