@@ -1,57 +1,118 @@
 # %% [markdown]
 # # Shallow learning, one filter at a time
 #
-# The best image classifiers are dozens of layers deep. The brain is not. Can a shallow network catch up by growing
-# *wider*, and what happens inside it when it does?
-#
-# {cite:t}`tevet2024` gave a striking answer. Look at a trained network through one filter at a time, and you find that
-# each filter picks out a few classes and adds some noise. Widen the network, and the average filter becomes less noisy, while the
-# error falls as a power law. This book rebuilds their paper from its text, section by section, and checks what it says.
-# You need not have read it.
+# Can a shallow network catch up with a deep one by growing *wider*? [Tevet et al. (2024)](../book/bibliography.md) found
+# that its error falls as a power of its width, and so does the *noise* of its filters, their strong votes for wrong classes.
+# We rebuilt their work on CIFAR-100 to see whether it holds.
 
-# %% tags=["remove-cell"]
-from shallowlib.book import headlines, show, verdicts
-from shallowlib.book.chapter import Chapter
-from shallowlib.figures import families
-
-# %% tags=["parameters", "remove-cell"]
+# %% tags=["parameters", "remove-input"]
 runs = None  # a folder of your own runs
 
 # %% tags=["remove-input"]
-chapter = Chapter(runs=runs)
-if runs is not None:
-    show.note("""
-        **This copy was built from your runs.** Its means, fits and verdicts use no others. Where a page needs a run that you lack,
-        it says so, and marks what it takes from the published records.
-    """)
-show.figure(
-    families.overview(chapter.families, 0.3),
-    "fig-overview",
-    f"""**Three families of networks on CIFAR-100, each at several widths.** The bands join the paper's results, and the points
-    are {chapter.whose} runs. The `paper` schedule is the authors' recipe; `short` is [a cheaper one](4_1_training.ipynb#three-schedules),
-    a tenth as long.""",
-    alt="Two log-log plots against width, of test error and of noise per filter, for LeNet-3, VGG-5 and VGG-16.",
+import matplotlib.pyplot as plt
+
+import shallowlib as sl
+from shallowlib.book import overview, show, verdicts
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("index", globals())
+results = sl.load_results(runs)
+overview.draw(results, chapter.whose)
+plt.show()
+
+# %% [markdown] figure="fig-overview" alt="Test error and noise per filter against width, on log-log axes, for LeNet-3, VGG-5 and VGG-16. Runs at the paper's schedule lie on or near the paper's lines, and short runs have higher errors."
+# **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs.
+
+# %% [markdown]
+# 1. **The error's power law holds for LeNet-3**, the one family that we ran in full, with one seed at each width.
+# 2. Its noise falls too, but our runs are too few to confirm the paper's exponent.
+# 3. In short runs of the deeper VGGs both fall, but the noise far more slowly than in the paper, so its main claim, that
+#    depth steepens this fall, is **not confirmed**.
+# 4. The error's line bends a little, and neither our data nor the paper's can tell a floor from a slower fall to zero.
+# 5. **Most of the noise comes from a baseline** that does not depend on the input, which the paper does not mention.
+
+# %% tags=["remove-input"]
+show.text(
+    f"[The scoreboard](scoreboard.ipynb) judges every claim. {verdicts.tally(chapter)}"
+)
+
+
+# %% tags=["remove-input"]
+def judged(id):
+    return verdicts.judged(chapter, id)[0]["verdict"]
+
+
+def rows(arch, schedule):
+    plain = results.query("dataset == 'cifar100' and variant == ''")
+    return plain[(plain.arch == arch) & (plain.schedule == schedule)]
+
+
+VGGS = ["vgg5", "vgg16"]
+chapter.check(
+    "the error's power law holds for LeNet-3, the one family run in full, with one seed",
+    lambda: (
+        judged("error-law-lenet3") == "reproduced"
+        and list(rows("lenet3", "paper").d) == list(sl.paper.table("lenet3").index)
+        and all(set(sl.paper.table(a).index) - set(rows(a, "paper").d) for a in VGGS)
+    ),
+)
+chapter.check(
+    "its noise falls, but the runs are too few",
+    lambda: (
+        sl.fit_scaling(rows("lenet3", "paper"), "noise").falls
+        and judged("noise-law-lenet3") == "inconclusive"
+    ),
+)
+chapter.check(
+    "both fall, the noise far more slowly, and the main claim is not confirmed",
+    lambda: (
+        all(
+            sl.fit_scaling(rows(arch, "short"), "error").falls
+            and (law := sl.fit_scaling(rows(arch, "short"), "noise")).falls
+            and law.interval[0] > sl.fit_scaling(sl.paper.table(arch), "noise").exponent
+            for arch in VGGS
+        )
+        and judged("noise-exponent-depth") == "inconclusive"
+    ),
+)
+chapter.check(
+    "neither our data nor the paper's can tell",
+    lambda: all(
+        row["verdict"] == "inconclusive" and "interval 0.000 to" in row["paper"]
+        for row in verdicts.judged(chapter, "error-to-zero-*")
+    ),
+)
+chapter.check(
+    "the error's line bends a little",
+    lambda: (
+        sl.fit_scaling(rows("lenet3", "paper").query("d >= 12"), "error").exponent
+        > sl.fit_scaling(rows("lenet3", "paper").query("d <= 12"), "error").exponent
+        + 0.03
+    ),
+)
+chapter.check(
+    "most of the noise comes from a baseline",
+    lambda: all(
+        run.centred().noise < run.noise / 2
+        for arch in ["lenet3", *VGGS]
+        for run in map(sl.load_run, rows(arch, "paper").id)
+    ),
 )
 
 # %% [markdown]
-# ## What the runs say
-
-# %% tags=["remove-input"]
-show.text("\n".join(f"- {line}" for line in headlines.findings(chapter)))
-show.text(f"""
-    [The scoreboard](scoreboard.ipynb) judges {len(chapter.claims)} claims by fixed rules: {verdicts.tally(chapter.claims)}.
-""")
-show.text(headlines.basis(chapter))
-
-# %% [markdown]
-# ## Where to go
+# ## Three ways in
 #
-# - **To understand the idea**, read [the introduction](1_introduction.ipynb), which trains a network on coloured shapes and looks inside.
-# - **To play**, [move the sliders](2_1_lenet3.ipynb#try-it) over the filters of a real one. They work right on the page.
-# - **To check us**, see [the raw data](4_8_raw_data.ipynb), and [the errata and our choices](../book/choices.md).
-# - **To go further**, ask whether [less noise is a cause or a side effect](beyond_2_mechanism.ipynb), among other open questions, or read
-#   the companion part on [how a network learns the structure of its data](structure_1_dataset.ipynb).
-# - **To run it**, [install the library](../book/install.md). Then [rerun a chapter](../book/papermill.md) at another width or seed,
-#   or [look into a network of your own](beyond_0_your_model.ipynb).
+# **Read.** You need not know the paper. [The introduction](1_introduction.ipynb) looks inside a network that has learnt
+# coloured shapes, and [section 2.1](2_1_lenet3.ipynb) takes a real one apart, with [every filter to explore](2_1_lenet3.ipynb#Try-it).
+# For what is new here, see [what the noise is](beyond_7_noise.ipynb) and [whether the error has a floor](beyond_1_floor.ipynb).
+# A companion part asks [how a network learns the structure of its data](structure_1_dataset.ipynb).
 #
-# This is an independent reproduction. The paper's authors had no part in it.
+# **Run.** [Get the library](../book/install.md), which brings our training runs with it, so you need no GPU and no data set.
+# Every chapter is a notebook that you can [rerun at another width or seed](../book/papermill.md). To teach with it, take
+# [the 90-minute lab](lab.ipynb).
+#
+# **Use it on your own network.** [Look at the filters of any PyTorch model](beyond_0_your_model.ipynb), or
+# [measure the power laws of a family of your own](beyond_8_your_family.ipynb).
+#
+# This is an independent reproduction, in which the paper's authors had no part. To check it, start with
+# [the raw data](4_8_raw_data.ipynb), [our choices](../book/choices.md) and [the limits](../book/limits.md).
