@@ -34,6 +34,19 @@ def test_a_runs_votes_match_silencing_all_other_filters(run, tiny):
         np.testing.assert_allclose(run.explain(picture).votes, why.votes, atol=1e-5)
 
 
+@pytest.mark.slow
+def test_a_run_of_your_own_family_is_explained_with_its_model(tiny, tmp_path):
+    def build(d, classes):
+        return nn.Sequential(nn.Conv2d(3, d, 8, 8), nn.ReLU(), nn.Flatten(), nn.Linear(16 * d, classes))
+
+    family = sl.Family("patches", build, layer="1")
+    run = sl.train(family, 3, data=tiny, epochs=2, runs=tmp_path, threads=1, progress=False)
+    model, image = run.model(family), inputs(tiny.test.images[:1])
+    why = run.explain(image[0], model=model)
+    assert why.votes.shape == (3, 4)
+    np.testing.assert_allclose(why.logits, model(image)[0].detach(), atol=1e-5)
+
+
 @pytest.mark.parametrize("threshold", [0.3, 0.6])
 def test_the_table_parts_the_filters_that_cluster_a_label_from_the_rest(run, tiny, threshold):
     why = run.explain(tiny.test.images[0])
