@@ -1,161 +1,430 @@
 # %% [markdown]
 # # 2.3 VGG-16: is widening like deepening?
 #
-# With 13 convolutional layers, VGG-16 has two dials. We can widen it, as before, or we can walk through it
-# from layer to layer. The paper's claim is that both do the same thing to a filter: they make it less noisy.
+# With 13 layers of filters, VGG-16 has two dials. We can widen it, as before, or we can walk through it from layer to
+# layer. The paper's claim is that both do the same thing to a filter: they make it less noisy.
 
-# %% tags=["remove-cell"]
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
-from shallowlib.book import readings, show, verdicts
-from shallowlib.book.chapter import Chapter
-from shallowlib.book.readings import count, number
-from shallowlib.figures import diagrams, layers, matrices
-from shallowlib.figures.explorer import explorer
-from shallowlib.figures.scaling import scaling
-from shallowlib.paper.published import NOISE_OVER_FILTERS
+import shallowlib as sl
 
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters"]
 d = None  # the width; None takes the widest run there is
 seed = None  # None takes the lowest there is
-schedule = None  # "paper", "short" or "smoke"; None takes the most faithful there is
+schedule = None  # "paper", "short" or "smoke"; None takes the most faithful
+epochs = None  # None takes the schedule's own number
 threshold = 0.3
-data = None  # as for `shallowlib train --data`
+data = None  # your own images, in place of CIFAR-100
 runs = None  # a folder of your own runs
 allow_training = True  # train the run if there is none
 
 # %% tags=["remove-input"]
-chapter = Chapter(d, seed, schedule, threshold, data, runs, allow_training)
-run = chapter.run("vgg16")
-width = run.summary["d"]
-fellows = chapter.fellows(run)
+from shallowlib.book import diagrams, verdicts
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("2_3_vgg16", globals())
+d, seed, schedule, data = chapter.choose("vgg16")
 
 # %% [markdown]
 # ## The network
 #
 # The paper measures layer 10 and not the last one, because at $d = 64$ the authors had found that the error stops
-# improving there {cite:p}`meir2023,tzach2023`. Its pictures are of that network. Ours are of the run named above.
+# improving there ([Meir et al. 2023; Tzach et al. 2023](../book/bibliography.md)). So we cut the trained network after
+# layer 10, and train a probe on what it puts out.
+
+# %%
+d, seed, schedule = d or 32, seed or 0, schedule or "short"
+run = sl.load_run(
+    "vgg16", d, seed=seed, schedule=schedule, epochs=epochs, data=data, runs=runs
+)
+print(run)
+print(f"test error of the network:  {run.summary['network_error']:.1%}")
+print(f"test error of its layer 10: {run.error:.1%}")
 
 # %% tags=["remove-input"]
-show.figure(
-    diagrams.architecture("vgg16", width, run.summary["classes"]),
-    "fig-vgg16",
-    f"""**VGG-16 at d = {width}.** On the `paper` schedule, two hidden layers of 4,096 units come before the outputs
-    ([why](../book/choices.md)).""",
-    alt="An image passes through thirteen convolutions in five groups, each followed by pooling, and a read-out.",
+diagrams.architecture("vgg16", d, len(run.class_names))
+
+# %% [markdown] figure="fig-vgg16" alt="An image passes through thirteen convolutions in five groups, each followed by pooling, and a read-out."
+# **VGG-16.** On the `paper` schedule, [two hidden layers of 4,096 units](4_1_training.ipynb) come before the outputs.
+
+# %% [markdown]
+# ## What has been run
+
+# %%
+results = sl.load_results(runs, threshold=threshold)
+dataset, variant = run.summary["dataset"], run.summary["variant"]
+ours = results.query("arch == 'vgg16' and dataset == @dataset and variant == @variant")
+
+# %% tags=["remove-input"]
+published = "arch == 'vgg16' and variant == '' and dataset == 'cifar100'"
+ours = chapter.enough(ours, widths=1, instead=published)
+
+# %%
+paper = sl.paper.table("vgg16")  # the paper's Table 6
+means = {name: sl.by_width(rows) for name, rows in ours.groupby("schedule")}
+widths = pd.concat(means, names=["schedule"]).dropna(axis="columns", how="all")
+widths[["seeds", "error", "noise"]].join(
+    paper[["error", "noise"]].add_prefix("paper's ")
+)
+
+# %% [markdown]
+# **We have no VGG-16 on the `paper` schedule**, so nothing on this page tests the paper's values.
+#
+# A `short` VGG-16 has a tenth of the epochs, ten times the learning rate and a smaller head, and the table shows the price:
+# its errors are more than ten points above the paper's. Such runs can show a trend, and cannot refute a claim. Nor have we
+# run $d = 64$, the network of the paper's pictures.
+
+# %% tags=["remove-input"]
+chapter.check(
+    "we have no VGG-16 on the paper schedule (said again under What we learnt)",
+    lambda: "paper" not in means,
+)
+chapter.check("nor have we run d = 64", lambda: ours.d.max() < 64)
+chapter.check(
+    "more than ten points above the paper's",
+    lambda: (means["short"].error - paper.error).min() > 0.1,
 )
 
 # %% [markdown]
 # ## The first dial: width
 
-# %% tags=["remove-input"]
-show.figure(
-    scaling("vgg16", chapter.series("vgg16"), threshold, shown=run),
-    "fig-vgg16-scaling",
-    f"**Error and noise at VGG-16's layer 10**, after the paper's Fig. 4(a, b). {readings.SCALING_KEY}",
-    alt="Two log-log plots against the width d, of test error and of mean noise, with the paper's points and ours.",
-)
-readings.scaling(chapter, "vgg16")
-if any(series.schedule == "short" for series in chapter.series("vgg16")):
-    show.text("""
-        A `short` VGG-16 has a tenth of the epochs, ten times the learning rate and a smaller head, and a thin one is
-        far from trained at the end. Such runs can show trends. They are no test of the paper's values, or of where
-        the error saturates.
-    """)
-show.text(readings.dead_filters(run, threshold))
+# %%
+_, ax = plt.subplots(figsize=(4.8, 4))
+for _, rows in ours.groupby("schedule"):
+    sl.plot.scaling(rows, "error", paper=paper, ax=ax)
+
+# %% [markdown] figure="fig-vgg16-error" alt="Test error against width on log-log axes. Our short runs lie well above the paper's points, on a nearly parallel line."
+# **Error at layer 10 against width**, after the paper's Fig. 4(a).
+
+# %%
+_, ax = plt.subplots(figsize=(4.8, 4))
+for _, rows in ours.groupby("schedule"):
+    sl.plot.scaling(rows, "noise", paper=paper, ax=ax)
+
+# %% [markdown] figure="fig-vgg16-scaling" alt="Noise against width on log-log axes. The paper's points fall steeply. Our short runs start higher and fall much more gently."
+# **Noise at layer 10 against width**, after the paper's Fig. 4(b).
 
 # %% [markdown]
-# A mean can hide a lot. Do all the filters get quieter, or only a few? The paper finds that the whole
-# distribution shrinks towards zero, its spread in step with its mean.
+# The errors of the `short` runs lie on a line nearly parallel to the paper's. Their noise does not: at $d = 32$ it is about
+# ten times the paper's. Here are the exponents with their 95% intervals, and the paper's over the same widths.
+
+# %%
+many = ours.groupby("schedule").filter(lambda rows: rows["d"].nunique() >= 3)
 
 # %% tags=["remove-input"]
-ends = sorted({fellows.widths[0], width if width > fellows.widths[0] else fellows.widths[-1]})
-noises = {f"d = {end}": layers.noise_by_filter(fellows.at(end).runs, threshold) for end in ends}
-ours = show.listed(f"{noise.mean():,.0f} ± {noise.std():,.0f} at {title}" for title, noise in noises.items())
-theirs = show.listed(f"{mean:g} ± {std:g} at d = {end}" for end, (mean, std) in NOISE_OVER_FILTERS.items())
-show.figure(
-    layers.noise_histograms(noises),
-    "fig-vgg16-distribution",
-    f"""**The noise of each filter of layer 10**, after the paper's Fig. 4(c) ({readings.covering(fellows.at(*ends))}).
-    The dashed lines are the mean and the standard deviation.""",
-    alt=f"Histograms of the noise of single filters. Their means and standard deviations are {ours}.",
+many = chapter.enough(many, instead=f"{published} and schedule == 'short'")
+
+# %%
+exponents = {}
+for name, rows in many.groupby("schedule"):
+    shared = paper[paper.index.isin(rows["d"])]
+    for y in ["error", "noise"]:
+        law = sl.fit_scaling(rows, y)
+        theirs = sl.fit_scaling(shared, y).exponent if len(shared) > 1 else np.nan
+        exponents[name, y] = [law.exponent, *law.interval, theirs]
+
+exponents = pd.DataFrame(exponents, index=["ours", "low", "high", "the paper's"]).T
+exponents
+
+# %% [markdown]
+# In the `short` runs both fall, but the noise has only about a third of the paper's exponent. That exponent is the paper's
+# main evidence that depth matters, and these runs do not bear it out.
+#
+# A mean can hide a lot. Do all the filters get quieter, or only a few?
+
+# %%
+widest = ours[ours["d"] == ours.groupby("schedule")["d"].transform("max")]
+drawn = ours.query("d == 8 or id in @widest.id")
+
+for (name, width), ids in drawn.groupby(["schedule", "d"])["id"]:
+    tables = [sl.load_run(one, runs=runs).table(threshold) for one in ids]
+    noise = pd.concat(tables)["noise"].dropna()
+    label = f"{name}, d = {width}: {noise.mean():.0f} ± {noise.std():.0f}"
+    plt.hist(noise, bins=20, density=True, histtype="step", linewidth=2, label=label)
+
+plt.xlabel("noise of a filter")
+plt.ylabel("density of filters")
+plt.legend()
+plt.show()
+
+# %% [markdown] figure="fig-vgg16-distribution" alt="Histograms of the noise of single filters, each with a long tail to the right. That of the wider network is narrower and nearer to zero."
+# **The noise of each filter of layer 10**, after the paper's Fig. 4(c), with its mean ± standard deviation over the
+# filters of all seeds.
+
+# %% [markdown]
+# The whole distribution shrinks towards zero, its spread in step with its mean, as the paper finds. Its own figure gives
+# 162 ± 120 at $d = 8$, and 15.3 ± 15 at $d = 64$. The 162 disagrees with its Table 6, which has 181.7 for the same
+# network. That is [one of the errata](../book/choices.md), and we compare means with the table.
+
+# %% tags=["remove-input"]
+chapter.check(
+    "nearly parallel; about ten times the paper's noise",
+    lambda: (
+        abs(exponents.ours - exponents["the paper's"])["short", "error"] < 0.05
+        and 9 < means["short"].noise[32] / paper.noise[32] < 11
+    ),
 )
-show.text(f"Over filters, the mean and the standard deviation here are {ours}. The paper has {theirs}.")
+chapter.check(
+    "both fall, the noise with about a third of the paper's exponent",
+    lambda: (
+        exponents.high["short"].max() < 0
+        and 0.3 < (exponents.ours / exponents["the paper's"])["short", "noise"] < 0.37
+    ),
+)
+chapter.check(
+    "its spread in step with its mean",
+    lambda: (means["short"].noise_std / means["short"].noise).between(0.5, 0.7).all(),
+)
 
 # %% [markdown]
 # ## The second dial: depth
 #
-# We attach a probe after each pooling step, at layers 2, 4, 7, 10 and 13, and measure each of these layers as if
-# the network ended there.
-
-# %% tags=["remove-input"]
-stored, depths = layers.stored_threshold(threshold), layers.probed_layers(run)
-show.figure(
-    layers.by_layer(fellows, threshold),
-    "fig-vgg16-layers",
-    f"""**Layer by layer** ({readings.covering(fellows)}; threshold {stored}). A dotted line is the error of the whole
-    network with its own read-out.""",
-    alt="Three plots against the layer's number: test error, noise and negative elements, with a line per width.",
-)
-names = {
-    "error": "error",
-    "noise": "noise",
-    "negatives": "negative elements",
-    "clusters": "clusters",
-    "cluster_size": "cluster size",
-}
-walk = pd.DataFrame(
-    {name: [layers.probed(depth, key, threshold)(run) for depth in depths] for key, name in names.items()},
-    index=pd.Index(depths, name="layer"),
-    dtype=float,
-)
-show.table(
-    walk.reset_index(),
-    "table-vgg16-layers",
-    f"The same for this page's run, at d = {width} and threshold {stored}, the nearest that a record keeps.",
-    formats={"error": ".3f"},
-)
-gap = run.error - run.summary["network_error"]
-saturation = (
-    "so here too the last three layers add little"
-    if gap <= 0.02
-    else "so here the last three layers still matter"
-)
-show.text(f"""
-    From layer 2 to layer 10 the noise {readings.trend(walk.noise[:4].to_numpy())}, and the error
-    {readings.trend(walk.error[:4].to_numpy(), ".3f")}. The whole network's error is {run.summary["network_error"]:.3f},
-    {saturation}. The paper's finding is for d = 64 on its own schedule, and need not carry over to shorter training or
-    to a thinner network, which passes fewer numbers to its probe ({32 * width:,} at layer 10 in this one).
-""")
-
-# %% [markdown]
-# ## An early filter and a late one
-#
-# LeNet-3 *ends* at its second layer. If depth and width act alike, the second layer of VGG-16 should look like
-# it: a few small clusters, with whole columns of yellow and of green. By layer 10 the paper finds no green at all.
-
-# %% tags=["remove-input"]
-early = run._arrays["layer2_fields"].astype(float)
-index = matrices.typical_filter(early, threshold)
-show.figure(
-    matrices.one_filter(early[index], run.class_names, threshold),
-    "fig-vgg16-early",
-    f"""**A filter of layer 2 at d = {width}**, after the paper's Fig. 4(d). A record keeps the matrices of this layer's
-    first {count(len(early), "filter")}, and this one has their median noise.""",
-    alt="Four views of the matrix of one early filter: raw, clipped, permuted and magnified.",
-)
-show.text(f"""
-    On average, a filter of layer 2 has {number(walk["clusters"][2], ".1f")} clusters of {number(walk["cluster size"][2], ".1f")}
-    labels, though one can be much larger than the rest. It has {number(walk["negative elements"][2])} negative elements, and a
-    filter of layer 10 has {number(walk["negative elements"][10], ",.1f")}. Compare [the early filter](#fig-vgg16-early) with
-    [LeNet-3's](#fig-one-filter), and then with those of layer 10 below.
-""")
+# Each run has a probe after every pooling step, at layers 2, 4, 7, 10 and 13, and measures that layer as if the network
+# ended there. `run.probes()` has a row for each. We collect them from all the runs.
 
 # %%
-explorer(run.fields, run.class_names, threshold=threshold, stored=5)
+stored = min(max(round(threshold, 1), 0.1), 0.6)  # the nearest that a record keeps
+probes = pd.concat(
+    sl.load_run(row.id, runs=runs)
+    .probes(stored)
+    .assign(id=row.id, schedule=row.schedule, d=row.d)
+    for row in ours.itertuples()
+)
+deep = probes.query("id in @widest.id").groupby(["schedule", "d"])
+
+_, ax = plt.subplots(figsize=(4.8, 3.7))
+for (name, width), rows in deep:
+    sl.plot.by_layer(rows, "noise", label=f"{name}, d = {width}", ax=ax)
+
+# %% [markdown] figure="fig-vgg16-layers" alt="Noise against the layer. In the short run it drops steeply from layer 2 to layer 7, pauses at layer 10, and drops again at layer 13."
+# **Noise, layer by layer**, in the widest network of each schedule.
+
+# %%
+noises = probes.pivot_table("noise", ["schedule", "d", "probe"], "layer")
+noises
+
+# %% tags=["remove-input"]
+chapter.check(
+    "over a thousand at layer 2, and under a fifth of that at layer 13",
+    lambda: (
+        (walk := noises.loc["short", :, "printed"])[2].min() > 1000
+        and (walk[13] < walk[2] / 5).all()
+    ),
+)
+chapter.check(
+    "with one exception, from layer 7 to 10 at d = 32",
+    lambda: (
+        list(
+            (up := noises.loc["short", :, "printed"].diff(axis=1).stack())[up > 0].index
+        )
+        == [(32, 10)]
+    ),
+)
+
+# %% [markdown]
+# Read along a row, and you turn the dial of depth; read down a column, and you turn that of width. In the `short` runs a
+# filter of layer 2 has a noise of over a thousand, however wide the network, and one of layer 13 has under a fifth of that.
+# Every step in depth lowers the mean, with one exception: from layer 7 to layer 10 at $d = 32$, where we have one seed.
+#
+# ## Does the error stop improving at layer 10?
+
+# %%
+_, ax = plt.subplots(figsize=(4.8, 3.7))
+for (name, width), rows in deep:
+    sl.plot.by_layer(rows, "error", label=f"{name}, d = {width}", ax=ax)
+
+# %% [markdown] figure="fig-vgg16-layer-errors" alt="The probe's error against the layer. In the short run it falls at every step, including the last, from layer 10 to layer 13."
+# **The probe's error, layer by layer**, in the same networks.
+
+# %%
+errors = widths.filter(["network_error", "error", "scaled_error"])
+errors.rename(columns={"network_error": "whole network", "error": "layer 10"})
+
+# %% [markdown]
+# It seems not to. In the `short` runs, layer 10 is three to seven points worse than the whole network, and it is tempting to
+# conclude that the last three layers still have work to do. But a probe's error measures the probe as well as the layer,
+# and this probe has a handicap.
+#
+# Layer 10 feeds a convolution and then a batch norm, which divides out any overall scale. So the network does not care how
+# large that layer's outputs are, and its L2 penalty, which prefers small weights, shrinks them for free. Compare VGG-5,
+# whose measured layer feeds the outputs directly:
+
+# %%
+sizes = {}
+for arch in ["vgg5", "vgg16"]:
+    for width in [8, 16, 32]:
+        maps = sl.load_run(arch, width, schedule="short").class_means
+        sizes[arch, width] = np.sqrt(np.mean(maps**2))
+
+sizes = pd.Series(sizes).unstack(0).rename_axis(index="d", columns="root mean square")
+sizes
+
+# %% tags=["remove-input"]
+chapter.check(
+    "three to seven points worse than the whole network",
+    lambda: (errors.error - errors.network_error)["short"].between(0.03, 0.07).all(),
+)
+chapter.check(
+    "less than a tenth of the size", lambda: (sizes.vgg16 < sizes.vgg5 / 10).all()
+)
+chapter.check(
+    "no published run has the scaled probe (said again under What we learnt)",
+    lambda: "scaled_error" not in errors,
+)
+
+# %% [markdown]
+# VGG-16's average maps are less than a tenth of the size. The network does not mind, but the probe does. To give the same answers from
+# inputs a tenth as large, it needs weights ten times as large, and its own L2 penalty charges a hundred times as much for
+# those. So it is held back, however long it trains.
+#
+# The library therefore trains **two probes** on each of these layers.
+#
+# - The **printed** probe follows the paper's recipe to the letter. It gives `run.error`, and every verdict follows it.
+# - The **scaled** probe has the same recipe, but first divides the layer's outputs by one number, their root mean square
+#   over the training images. There is nothing to tune, and a normalised field matrix is blind to that number. It gives
+#   `run.scaled`, the column `scaled_error`, and rows of its own in `run.probes()`. Figures draw it with half-filled marks.
+#
+# The second is our addition, and we made it *after* a pilot run, in which scaling closed the gap. The authors' later code
+# agrees with our reading of their recipe, so we do not know why their probe did better.
+#
+# **No published run has the scaled probe**, and a pilot is not a result. So the gap above is no evidence against the
+# paper's claim, and we have none for it either. Any VGG-16 that you train will have both probes.
+#
+# ## An early filter and a late one
+#
+# LeNet-3 *ends* at its second layer. If depth and width act alike, the second layer of VGG-16 should look like it. A
+# [record](../book/records.md) keeps the matrices of that layer's first eight filters, and we draw the one in the middle by
+# noise.
+
+# %%
+with np.load(run.path / "arrays.npz") as arrays:
+    early = [sl.find_clusters(M, threshold) for M in arrays["layer2_fields"]]
+
+early.sort(key=lambda found: found.noise)
+sl.plot.clusters(early[len(early) // 2], class_names=run.class_names)
+
+# %% [markdown] figure="fig-vgg16-early" alt="A matrix with one large white block and a few small ones in its corner, and many whole columns of yellow and of green."
+# **A filter of layer 2**, after the paper's Fig. 4(d).
+
+# %%
+late = sl.find_clusters(run.fields[run.typical_filter(threshold)], threshold)
+sl.plot.clusters(late, class_names=run.class_names)
+
+# %% [markdown] figure="fig-vgg16-late" alt="A mostly black matrix with a white block in its corner, some yellow and a little green."
+# **The typical filter of layer 10.**
+
+# %%
+columns = ["layer", "probe", "clusters", "cluster_size", "noise", "negatives"]
+walk = run.probes(stored)[columns].set_index(["probe", "layer"])
+walk
+
+# %% tags=["remove-input"]
+chapter.check(
+    "a few small clusters at layer 2, and as much green as yellow",
+    lambda: (
+        (second := walk.loc["printed", 2])[["clusters", "cluster_size"]].max() < 6
+        and 0.9 < second.negatives / second.noise < 1.1
+    ),
+)
+chapter.check(
+    "about a tenth of it is left",
+    lambda: 0.08 < walk.negatives["printed", 10] / walk.negatives["printed", 2] < 0.12,
+)
+
+# %% [markdown]
+# Layer 2 is indeed of LeNet-3's kind, with whole columns of yellow and as much green. Its filters have a few clusters each, small
+# on average, though the pictures show that one can be much larger than the rest.
+# By layer 10 the paper finds no green at all. In this run, about a tenth of it is left.
+#
+# ## Try it
+#
+# Here is layer 10. Unless you brought a run of your own, it is that of the `short` run at $d = 8$, whose strongest images we
+# can show.
+
+# %%
+own = run.origin == "user"
+explored = run if own else sl.load_run("vgg16", 8, schedule="short")
+explored.explorer(threshold)
 
 # %% [markdown]
 # ## Verdicts
 
 # %% tags=["remove-input"]
-verdicts.table(chapter, "*-vgg16", "early-layers", "noise-falls-with-layer", "saturation", "noise-spread")
+verdicts.table(chapter, "2_3_vgg16", "no-negatives-vgg16")
+
+# %% [markdown]
+# ## Exercises
+#
+# ### 1. A second clue
+#
+# The last three layers cannot be blamed for anything that happens *before* them. Compare the probes of layers 7 and 10, at
+# every width. And does a probe fall short of the whole network at layer 13?
+
+# %% [markdown]
+# #### Solution
+
+# %%
+printed = probes.query("probe == 'printed'")
+by_layer = printed.pivot_table("error", ["schedule", "d"], "layer")[[7, 10, 13]]
+by_layer.assign(network=widths["network_error"])
+
+# %% [markdown]
+# In the two thinnest `short` networks, three more layers make the probe *worse*, although everything that the network goes
+# on to use passes through layer 10. At layer 13, which feeds the outputs and so cannot shrink for free, the probe matches
+# the network. Both are what a handicapped probe would give. Neither proves it, since layer 10 also hands its probe only half
+# as many numbers as layer 7 does.
+#
+# ### 2. Does width help at every depth?
+#
+# Fit the noise against $d$ at each layer. Where does it fall?
+
+# %% [markdown]
+# #### Solution
+
+# %%
+same_kind = printed.query("schedule == @schedule")
+
+# %% tags=["remove-input"]
+kept = chapter.enough(same_kind, instead=f"{published} and schedule == 'short'")
+if kept is not same_kind:
+    same_kind = kept.assign(layer=10)
+
+# %%
+slopes = {}
+for layer, rows in same_kind.groupby("layer"):
+    law = sl.fit_scaling(rows, "noise")
+    slopes[layer] = {"exponent": law.exponent, "the noise": law.trend}
+
+slopes = pd.DataFrame.from_dict(slopes, orient="index").rename_axis("layer")
+slopes
+
+# %% [markdown]
+# At layer 2 there is no clear trend, and from layer 4 on it falls. So the two dials are not independent, and in this respect layer 2 is
+# *not* like LeNet-3's, whose noise falls with width. That one is trained to feed the outputs, and this one to feed eleven more
+# layers.
+
+# %% tags=["remove-input"]
+chapter.check(
+    "worse in the two thinnest, and at layer 13 it matches the network",
+    lambda: (
+        (by_layer[10] > by_layer[7])["short"][[4, 8]].all()
+        and (by_layer[13] - widths.network_error)["short"].abs().max() < 0.01
+    ),
+)
+chapter.check(
+    "no clear trend at layer 2, and from layer 4 on it falls",
+    lambda: list(slopes["the noise"] == "falls") == [False, True, True, True, True],
+)
+
+# %% [markdown]
+# ## What we learnt
+#
+# - In `short` runs both dials work: a filter is quieter in a wider VGG-16, and quieter in a later layer.
+# - Their noise falls with width far less steeply than the paper's.
+# - A probe can fail where the layer does not. As printed, layer 10's is held back by that layer's small outputs.
+# - The paper's values, and its claim that the error saturates at layer 10, await runs on its schedule with both probes.
+#
+# [The discussion](3_discussion.ipynb) sets the three families side by side.

@@ -1,186 +1,373 @@
 # %% [markdown]
 # # 3 Discussion: wide or deep?
 #
-# We have now seen three families of networks, with 2, 4 and 10 layers below the point of measurement. Side by
-# side, they can answer three questions. Does depth change the power laws? Can width take the error all the way
-# to zero? And is it a good bargain?
+# We have now seen three families of networks, measured after 2, 4 and 10 layers. Side by side, they let us ask three
+# things. Does depth change the power laws? Can width take the error all the way to zero? And is width a good bargain?
 
-# %% tags=["remove-cell"]
+# %%
+import matplotlib.pyplot as plt
 import pandas as pd
 
-from shallowlib.architectures import TITLES
-from shallowlib.book import readings, show, verdicts
-from shallowlib.book.chapter import Chapter
-from shallowlib.figures import families
-from shallowlib.figures.scaling import exponent, quantity
-from shallowlib.paper.evidence import paper_fit, paper_values
-from shallowlib.paper.fits import fit_floored_law
-from shallowlib.paper.published import RESULTS
+import shallowlib as sl
 
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters"]
 threshold = 0.3
 runs = None  # a folder of your own runs
 
 # %% tags=["remove-input"]
-chapter = Chapter(threshold=threshold, runs=runs)
-readings.missing(chapter, *TITLES)
+from shallowlib.architectures import blocks, multiply_adds
+from shallowlib.book import verdicts
+from shallowlib.book.chapter import Chapter
+
+chapter = Chapter("3_discussion", globals())
 
 # %% [markdown]
 # ## Does depth change the exponents?
 #
-# The paper's answer is hardly for the error, and yes for the noise: the deeper the network, the faster its filters
-# quieten as it widens. The authors call this result preliminary.
+# The paper's answer is hardly for the error, and yes for the noise: the deeper the network, the faster its filters quieten
+# as it widens. The authors call this result preliminary.
+#
+# We fit every family and schedule of which we have three widths or more, and the paper's own tables in the same way.
+
+# %%
+titles = {"lenet3": "LeNet-3", "vgg5": "VGG-5", "vgg16": "VGG-16"}
+results = sl.load_results(runs, threshold=threshold)
+ours = results.query("arch in @titles and dataset == 'cifar100' and variant == ''")
+ours = ours.groupby(["arch", "schedule"]).filter(lambda rows: rows["d"].nunique() >= 3)
 
 # %% tags=["remove-input"]
-show.figure(
-    families.exponents(chapter.families, threshold),
-    "fig-exponents",
-    "**The exponents of the three families.** Lower means a faster fall with width. Bars and bands are the fits' standard errors. The paper's exponents are over all its widths.",
-    alt="Exponents of error and of noise for three families. The paper's are level for error and descend for noise.",
-)
-rows = []
-for arch, family in chapter.families.items():
-    fits = [("the paper", list(RESULTS[arch]), [paper_fit(arch, key) for key in ("error", "noise")])]
-    for series in family:
-        laws = [series.fit(quantity(key, threshold)) for key in ("error", "noise")]
-        fits += [(f"{series.schedule}, {readings.seeds(series)}", series.widths, laws)] if any(laws) else []
-        shared = [d for d in series.widths if d in RESULTS[arch]]
-        if 3 <= len(shared) < len(RESULTS[arch]):
-            fits += [
-                (
-                    "the paper, over those widths",
-                    shared,
-                    [paper_fit(arch, key, shared) for key in ("error", "noise")],
-                )
-            ]
-    for source, widths, laws in fits:
-        rows.append(
-            [TITLES[arch], source, readings.between(widths), *(law and exponent(law) for law in laws)]
-        )
-show.table(
-    pd.DataFrame(rows, columns=["family", "runs", "d", "error", "noise"]),
-    "table-exponents",
-    f"The same in numbers. The paper's rows are our fits to its Tables 4–6; {chapter.whose} noise is at threshold {threshold:g}.",
-)
-verdicts.table(chapter, "*-exponent-depth")
+published = f"arch in {list(titles)} and dataset == 'cifar100' and variant == ''"
+ours = chapter.enough(ours, instead=f"{published} and schedule == 'short'")
+
+# %%
+tables = {("the paper", title): sl.paper.table(arch) for arch, title in titles.items()}
+for name, rows in ours.groupby("schedule"):
+    for arch in [arch for arch in titles if arch in set(rows["arch"])]:
+        tables[f"ours, {name}", titles[arch]] = sl.by_width(rows.query("arch == @arch"))
+
+
+def exponents(y):
+    """Draw each table's exponent with its 95% interval, and return the fits."""
+    laws = {key: sl.fit_scaling(table, y) for key, table in tables.items()}
+    for (source, title), law in laws.items():
+        colour = f"C{list(titles.values()).index(title)}"
+        plt.plot(law.interval, 2 * [f"{source}: {title}"], color=colour)
+        plt.plot(law.exponent, f"{source}: {title}", "o", color=colour)
+    plt.axvline(0, color="black", linewidth=0.8)
+    plt.gca().invert_yaxis()
+    plt.locator_params("x", nbins=4)
+    plt.xlabel(f"exponent of the {y}")
+    return laws
+
+
+error = exponents("error")
+
+# %% [markdown] figure="fig-error-exponents" alt="Intervals for the error's exponent. In the paper and in our short runs, LeNet-3 and VGG-5 lie together, and VGG-16 somewhat further from zero."
+# **How fast the error falls with width.** Further left is faster. The paper's intervals are our fits to its Tables 4–6,
+# and our own runs are labelled by schedule.
 
 # %% [markdown]
-# Two cautions. The curves bend, so an exponent depends on the range of $d$ over which it is fitted, and thin
-# networks alone give a different one. And the families differ in more than depth: the VGGs have smaller kernels,
-# batch normalisation, a probe, and their own hyper-parameters.
+# Compare only within a schedule. The one on which we have all three families is `short`, with five seeds of LeNet-3 and one
+# to three of each VGG. It shows the paper's pattern: LeNet-3 and VGG-5 cannot be told apart, and VGG-16 is steeper, with an
+# interval clear of both. So over these widths, the error's exponent is not the same in every family. Is the difference small enough for
+# "hardly"? Our rule allows 0.1, and the intervals are too wide to say.
+
+# %%
+noise = exponents("noise")
+
+# %% [markdown] figure="fig-exponents" alt="Intervals for the noise's exponent. The paper's three step away from zero with depth and do not overlap. Those of our short runs all overlap, near minus 0.4."
+# **How fast the noise falls with width.**
+
+# %% [markdown]
+# The paper's three intervals make a staircase, each well clear of the last. Those of our `short` runs all overlap, and are
+# not even in the paper's order. What does that tell us?
 #
+# - **That in `short` runs the noise falls in all three families**, since every interval lies below zero.
+# - **That the paper's staircase is not in these runs.** Both VGGs' intervals exclude the paper's exponents.
+# - **Not that depth has no effect.** The intervals leave room for VGG-16 to be a good deal steeper than LeNet-3.
+# - **Not that the paper is wrong.** It trained ten times as long, and [noise changes with training](4_1_training.ipynb). On
+#   its schedule we have three widths of neither VGG. And VGG-16's [probe has a handicap](2_3_vgg16.ipynb).
+#
+# Two cautions would remain with any number of seeds. The curves bend, so an exponent depends on the widths over which it is
+# fitted, and each family has its own. And the families differ in more than depth: the VGGs have smaller kernels, batch
+# normalisation, a probe and their own hyper-parameters. An interval can show that two families differ, but not why.
+
+# %% tags=["remove-input"]
+chapter.check(
+    "five seeds of LeNet-3 and one to three of each VGG",
+    lambda: (
+        [set(error["ours, short", title].seeds) for title in titles.values()]
+        == [{5}, {1, 3}, {1, 3}]
+    ),
+)
+chapter.check(
+    "on its schedule we have three widths of neither VGG",
+    lambda: set(ours.query("schedule == 'paper'").arch) == {"lenet3"},
+)
+E3, E5, E16 = (error.get(("ours, short", title)) for title in titles.values())
+N3, N5, N16 = (noise.get(("ours, short", title)) for title in titles.values())
+P3, P5, P16 = (noise["the paper", title] for title in titles.values())
+chapter.check(
+    "LeNet-3 and VGG-5 cannot be told apart, and VGG-16 is clear of both",
+    lambda: E16.interval[1] < E5.interval[0] < E3.interval[0] < E5.interval[1],
+)
+chapter.check(
+    "too wide to say whether they are within 0.1",
+    lambda: E3.interval[0] - E16.interval[1] < 0.1 < E5.interval[1] - E16.interval[0],
+)
+chapter.check(
+    "the paper's make a staircase",
+    lambda: P16.interval[1] < P5.interval[0] < P5.interval[1] < P3.interval[0],
+)
+chapter.check(
+    "ours all fall and overlap, and are not in the paper's order",
+    lambda: (
+        max(n.interval[0] for n in (N3, N5, N16))
+        < min(n.interval[1] for n in (N3, N5, N16))
+        and all(n.falls for n in (N3, N5, N16))
+        and N5.exponent > N3.exponent
+    ),
+)
+chapter.check(
+    "both exclude the paper's, and leave room for a steeper VGG-16",
+    lambda: (
+        P5.exponent < N5.interval[0]
+        and P16.exponent < N16.interval[0] < N3.exponent - 0.15
+    ),
+)
+
+# %% [markdown]
 # ## Does the error go to zero?
 #
-# A power law never levels off, and so the paper concludes that a wide enough LeNet-3 reaches any error. That
-# carries a line far beyond its last point. A rival curve, the same law on top of a floor,
-#
-# $$\varepsilon = \varepsilon_\infty + A\,d^{-a},$$
-#
-# tells another story. We can ask the paper's own tables which of the two they prefer.
+# A power law never levels off, and so the paper concludes that a wide enough LeNet-3 reaches any error. That carries a line
+# far beyond its last point. Here are two rivals: the same law on top of a **floor**, $\varepsilon_\infty + A\,d^{\,a}$,
+# and a slower law that has no floor. We ask the paper's own tables which they prefer. The measure of misfit, $\chi^2$,
+# sums the squared misses in units of the paper's standard deviations.
+
+# %%
+floors = {
+    title: sl.paper.fit_floor(tables["the paper", title]) for title in titles.values()
+}
+misfit = pd.DataFrame({title: fit.chi_square for title, fit in floors.items()})
+misfit.rename_axis("χ²")
+
+# %%
+pd.DataFrame(
+    {title: [fit.floor, *fit.interval] for title, fit in floors.items()},
+    index=["floor", "low", "high"],
+)
 
 # %% tags=["remove-input"]
-rows = []
-for arch, table in RESULTS.items():
-    points = list(table), paper_values(arch, "error"), paper_values(arch, "error_std")
-    pure, floored = fit_floored_law(*points, with_floor=False), fit_floored_law(*points)
-    interval = readings.between(floored.floor_interval, ".2f")
-    rows.append([TITLES[arch], pure.chi_square, floored.chi_square, floored.floor, interval])
-floors = pd.DataFrame(rows, columns=["family", "χ², no floor", "χ², with a floor", "floor", "95% interval"])
-show.table(
-    floors,
-    "table-floors-paper",
-    "Our fits to the paper's errors, weighted by its standard deviations. A law that is right has a χ² near the number of points less its parameters, here 1 to 3.",
-    formats={"χ², no floor": ".1f", "χ², with a floor": ".1f", "floor": ".2f"},
+chapter.check(
+    "the plain power law misses by far the most, and the rivals are close",
+    lambda: (
+        (misfit.iloc[0] > 3.5 * misfit.iloc[1:].max()).all()
+        and misfit.iloc[1:].diff().abs().max(axis=None) < 3
+    ),
 )
-show.text(f"""
-    The floor gains {readings.between(floors["χ², no floor"] - floors["χ², with a floor"])} units of χ² for its one extra
-    parameter, where chance would give about 1. Four or five points cannot prove that there is a floor either. But the
-    paper calls its laws approximate, and that is how they are best read: as a good summary of the widths that it tried.
-    [A later chapter](beyond_1_floor.ipynb) takes the question further.
-""")
-verdicts.table(chapter, "error-to-zero-*")
+chapter.check(
+    "every interval reaches down to zero",
+    lambda: all(fit.interval[0] == 0 for fit in floors.values()),
+)
 
 # %% [markdown]
+# The plain power law misses by far the most, so the curves do bend. But the two rivals fit about equally well, and every
+# floor's 95% interval reaches down to zero. Four or five points cannot tell a floor from a slower fall. The paper calls its
+# laws approximate, and that is how they are best read: as a good summary of the widths that it tried.
+# [A later chapter](beyond_1_floor.ipynb) takes the question further.
+#
 # ## What does an error rate cost?
 #
-# The width is not a price: at the same $d$, VGG-16 is far larger than
-# LeNet-3. So here is the error against three things that one does pay for.
+# Width is not a price: at the same $d$, VGG-16 is far larger than LeNet-3. What one pays for is memory and arithmetic, so
+# let us count both. A filter has a small square of weights for each filter of the layer before, and uses them once at every
+# place in its map.
 
-# %% tags=["remove-input"]
-machine, seconds = families.clock(chapter.families)
-show.figure(
-    families.costs(chapter.families),
-    "fig-costs",
-    f"""**Error against cost.** Parameters and multiply-adds are those of the network as measured, so VGG-16 is cut at
-    layer 10. Time is for training the whole network, at the fastest seed, and only for runs on one kind of
-    machine ({show.plain(machine)}); the paper gives none.""",
-    alt="Three log-log plots of test error against parameters, multiply-adds and seconds per epoch, for three families.",
-)
-# The widest LeNet-3, and from each deeper family the thinnest network that is at least as good.
-target = RESULTS["lenet3"][max(RESULTS["lenet3"])].error
-rivals = {arch: min(d for d, row in table.items() if row.error <= target) for arch, table in RESULTS.items()}
-bargain = pd.DataFrame(
-    [
-        [
-            f"{TITLES[arch]}, d = {d}",
-            RESULTS[arch][d].error,
-            families.parameters(arch, d),
-            families.operations(arch, d),
-        ]
-        for arch, d in rivals.items()
-    ],
-    columns=["network", "the paper's error", "parameters", "multiply-adds"],
-)
-show.table(
-    bargain,
-    "table-bargain",
-    "The paper's widest LeNet-3, and the thinnest of its deeper networks that beat it.",
-    formats={"the paper's error": ".3f"},
-)
-vgg5 = bargain.iloc[1, 2:] / bargain.iloc[0, 2:]
-show.text(f"""
-    On the paper's own numbers, VGG-5 matches the best LeNet-3 with {vgg5["parameters"]:.0%} of its parameters and
-    {vgg5["multiply-adds"]:.0%} of its operations, so from two layers to four, depth is the better bargain. But more depth is
-    not always cheaper. VGG-16's band lies above VGG-5's over most of [the range that they share](#fig-costs), and close to
-    LeNet-3's. At these modest accuracies, a wide network of two layers costs about as much as a thin one of ten.
-""")
-rows = [
-    [f"{TITLES[arch]}, d = {d}", series.schedule, n, error, time]
-    for arch, family in chapter.families.items()
-    for series in family
-    for d, n, error, time in zip(
-        series.widths,
-        series.seeds,
-        series.mean("error"),
-        families.epoch_seconds(series, seconds),
-        strict=True,
-    )
-    if pd.notna(time)
-]
-if rows:
-    show.table(
-        pd.DataFrame(rows, columns=["network", "schedule", "seeds", "error", "seconds per epoch"]),
-        "table-times",
-        "The points of [the right-hand panel](#fig-costs).",
-        formats={"error": ".3f", "seconds per epoch": ".1f"},
-    )
+# %%
+# The kernel's side, and for each layer its filters over d and the side of its map.
+plans = {
+    "LeNet-3": (5, [(1, 28), (16 / 6, 10)]),
+    "VGG-5": (3, [(1, 32), (2, 16), (4, 8), (8, 4)]),
+    "VGG-16": (3, 2 * [(1, 32)] + 2 * [(2, 16)] + 3 * [(4, 8)] + 3 * [(8, 4)]),
+}
+
+
+def cost(title, d):
+    """Of the layers up to the measured one, and a read-out to 100 classes."""
+    kernel, layers = plans[title]
+    inputs, weights, operations = 3, 0, 0
+    for multiple, side in layers:
+        filters = round(multiple * d)
+        weights += filters * inputs * kernel**2
+        operations += filters * inputs * kernel**2 * side**2
+        inputs = filters
+    readout = 100 * filters * (side // 2) ** 2
+    return {"weights": weights + readout, "multiply-adds": operations + readout}
+
+
+# %%
+prices = sl.paper.table().rename(index=titles)[["error"]]
+prices = prices.join(pd.DataFrame([cost(*key) for key in prices.index], prices.index))
+
+for title in plans:
+    plt.semilogx("multiply-adds", "error", "o-", data=prices.loc[title], label=title)
+plt.xlabel("multiply-adds per image")
+plt.ylabel("the paper's test error")
+plt.legend()
+plt.show()
+
+# %% [markdown] figure="fig-costs" alt="Error against multiply-adds for three families. VGG-5's curve is the lowest over most of the range. Those of LeNet-3 and VGG-16 lie close together above it, and VGG-16's goes on to the lowest errors."
+# **The paper's errors against our count of their cost.** Lower and further left is better.
 
 # %% [markdown]
-# ## Width against depth, on a chip
+# Take the widest LeNet-3, and from each deeper family the thinnest network that is at least as good.
+
+# %%
+target = prices.loc["LeNet-3", "error"].min()
+rivals = prices.query("error <= @target").groupby("arch").head(1)
+rivals
+
+# %% [markdown]
+# VGG-5 matches the best LeNet-3 with well under half of its weights and under a third of its arithmetic. From two layers to
+# four, depth is the better bargain. But more depth is not always cheaper: the curve of ten layers runs close to that of two,
+# and catches up with VGG-5's only at an error of about 0.3, where that one ends.
 #
-# The paper closes with a remark about hardware: a GPU copes with a hundred times more layers, but not with a
-# hundred times more filters per layer. Part of that is arithmetic. Every filter of a layer reads every filter of
-# the layer before, so the work grows in proportion to the depth, but with the *square* of the width.
+# Does the clock agree? Our records keep the time of an epoch, but they come from several machines, and a time means
+# something only beside another from the same chip, at the same precision and with as many threads. So each of those gets a
+# row of its own.
+
+# %%
+times = []
+for row in (
+    sl.load_results().query("dataset == 'cifar100' and variant == ''").itertuples()
+):
+    if (titles.get(row.arch), row.d) in rivals.index:
+        for sitting in sl.load_run(row.id).record["provenance"]["sittings"]:
+            times.append({"network": titles[row.arch], **sitting})
+
+times = pd.DataFrame(times).query("device == 'cpu' and network_epochs > 0")
+times = times[times["name"].str.contains("model")]  # else the chip is not known
+times["chip"] = times["name"].str.replace(r"\(R\)| Processor.*GHz", "", regex=True)
+seconds = times.pivot_table(
+    "epoch_cpu_seconds", ["chip", "precision", "threads"], "network", aggfunc="min"
+)
+seconds = seconds.dropna(thresh=2)[list(plans)]
+seconds.map("{:.0f} s".format, na_action="ignore").fillna("–")
 
 # %% tags=["remove-input"]
+chapter.check(
+    "our count is the library's",
+    lambda: all(
+        cost(titles[arch], d)["multiply-adds"]
+        == multiply_adds(blocks(arch, d)[:10], 100)
+        for arch, d in sl.paper.table().index
+    ),
+)
+chapter.check(
+    "well under half of its weights and under a third of its arithmetic",
+    lambda: ((rivals.iloc[1] / rivals.iloc[0])[1:] < [0.4, 1 / 3]).all(),
+)
+chapter.check(
+    "VGG-5 is the quickest, by no more than about half",
+    lambda: (
+        (seconds.idxmin(axis=1) == "VGG-5").all()
+        and (seconds["VGG-5"] / seconds["LeNet-3"]).min() > 0.45
+    ),
+)
+
+# %% [markdown]
+# These are seconds of CPU time for an epoch of the whole network, so VGG-16 has all its 13 layers here. Read along a row, and
+# never down a column. VGG-5 is the quickest in each, but it saves at most about half of LeNet-3's time, which is less than the
+# count promised. A processor does not run [thin layers](../book/speed.md) at full speed.
+#
+# ## Width against depth, on a chip
+#
+# The paper closes with a remark about hardware: a GPU copes with a hundred times more layers, but not with a hundred times
+# more filters per layer. Part of that is arithmetic. In `cost`, the work grows in proportion to the number of layers. But
+# `filters * inputs` grows with the *square* of the width.
+
+# %%
 growth = {
-    TITLES[a]: families.operations(a, 100 * min(RESULTS[a])) / families.operations(a, min(RESULTS[a]))
-    for a in TITLES
+    title: cost(title, 100 * d)["multiply-adds"] / cost(title, d)["multiply-adds"]
+    for title, d in rivals.index
 }
-show.text(f"""
-    Make the thinnest network of each family a hundred times wider, and its multiply-adds grow by a factor of
-    {show.listed(f"{factor:,.0f} for {title}" for title, factor in growth.items())}. A hundred times the layers would cost
-    about a hundred times as much. Whether a GPU's clock follows this count is another matter, since it can work on a
-    layer's filters all at once, and only on one layer at a time. To settle that takes a measurement on a GPU.
-""")
-verdicts.table(chapter, "gpu-width")
+pd.Series(growth, name="times the work, at 100 times the width").to_frame()
+
+# %% tags=["remove-input"]
+chapter.check(
+    "nearly ten thousand times", lambda: all(8000 < x < 10_000 for x in growth.values())
+)
+
+# %% [markdown]
+# Nearly ten thousand times the work, where a hundred times the layers would be a hundred times. Whether a GPU's clock follows
+# the count is another matter, since it can work on all of a layer's filters at once, but on only one layer at a time. That
+# takes a measurement on a GPU, which we have not made.
+#
+# ## Verdicts
+
+# %% tags=["remove-input"]
+verdicts.table(chapter, "3_discussion")
+
+# %% [markdown]
+# ## Exercises
+#
+# ### 1. Which widths?
+#
+# Fit the paper's errors twice for each family: over its three thinnest networks, and over its three widest. Is the choice of
+# widths a small matter beside the choice of family?
+
+# %% [markdown]
+# #### Solution
+
+# %%
+ends = pd.DataFrame(columns=["thinnest three", "widest three"], dtype=float)
+for title in plans:
+    table = tables["the paper", title]
+    parts = table.head(3), table.tail(3)
+    ends.loc[title] = [sl.fit_scaling(part, "error").exponent for part in parts]
+
+ends
+
+# %% [markdown]
+# No. Every family is flatter at its wide end, and VGG-5 differs from itself by more than its exponent over all widths differs
+# from VGG-16's.
+#
+# ### 2. The price of a promise
+#
+# Take the paper at its word, and extend LeNet-3's power law. How wide must it be to reach an error of 0.25, which VGG-16 has at
+# $d = 64$? How much more arithmetic would it need?
+
+# %% [markdown]
+# #### Solution
+
+# %%
+law = error["the paper", "LeNet-3"]
+needed = round((0.25 / law.prefactor) ** (1 / law.exponent))
+ratio = cost("LeNet-3", needed)["multiply-adds"] / cost("VGG-16", 64)["multiply-adds"]
+print(f"d = {needed}, with {ratio:.1f} times the multiply-adds")
+
+# %% [markdown]
+# A width of some hundreds, and a few times the work. That is the hopeful case, since the curve bends the other way.
+
+# %% tags=["remove-input"]
+chapter.check(
+    "flatter at the wide end, and VGG-5 differs from itself by more than from VGG-16",
+    lambda: (
+        (flatter := ends["widest three"] - ends["thinnest three"]).min() > 0
+        and flatter["VGG-5"]
+        > error["the paper", "VGG-5"].exponent - error["the paper", "VGG-16"].exponent
+    ),
+)
+chapter.check(
+    "some hundreds, and a few times the work",
+    lambda: 200 < needed < 900 and 2 < ratio < 6,
+)
+
+# %% [markdown]
+# ## What we learnt
+#
+# - In `short` runs, error and noise fall with width in all three families.
+# - The paper's tables show the noise falling faster in deeper families. Our `short` runs do not, and cannot refute it.
+# - The errors bend away from a power law, and a few widths cannot say whether they level off or go on to zero.
+# - Width is paid for by its square. For a modest accuracy, four layers are a better bargain than two or ten.
+#
+# The next chapters are the paper's methods, beginning with [how the networks were trained](4_1_training.ipynb).
