@@ -16,9 +16,19 @@ parts:
     chapters:
       - file: notebooks/scoreboard
       - file: book/choices
+  - caption: Your turn
+    chapters:
+      - file: notebooks/lab
+      - glob: notebooks/beyond_*_your_*
   - caption: Beyond the paper
     chapters:
-      - glob: notebooks/beyond_*
+      - file: notebooks/beyond_1_floor
+      - file: notebooks/beyond_7_noise
+      - file: notebooks/beyond_2_mechanism
+      - file: notebooks/beyond_3_negatives
+      - file: notebooks/beyond_4_other_data
+      - file: notebooks/beyond_5_pruning
+      - file: notebooks/beyond_6_pretrained
   - caption: How a network learns the structure of its data
     chapters:
       - glob: notebooks/structure_*
@@ -29,6 +39,7 @@ parts:
       - file: book/papermill
       - file: book/data
       - file: book/analyze
+      - file: book/family
       - file: book/sweeps
       - file: book/records
       - file: book/regenerate

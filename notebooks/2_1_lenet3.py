@@ -139,7 +139,8 @@ names[cluster].tolist()
 # %% [markdown]
 # Three furry hunters, and a tin can. Nobody told the filter what belongs together, and it need not agree with us. The
 # table shows how close a call it was: the can only just reaches the threshold, and the wolf is shut out because its vote
-# for the can only just fails to.
+# for the can only just fails to. The order matters too: had the wolf come first, it and the hamster would have taken the
+# can's place. [Section 4.9](4_9_clusters_and_noise.ipynb) finds the pairs that hold in every order.
 #
 # `find_clusters` repeats our loop on the classes that are left over, until there are none. If we then reorder the classes
 # so that each cluster's members are neighbours, the clusters become blocks on the diagonal.

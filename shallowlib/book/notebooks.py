@@ -102,9 +102,9 @@ def execute(
             ) from error
     notebook.metadata = nbformat.from_dict(_METADATA)
     for cell, following in pairwise([*notebook.cells, nbformat.v4.new_markdown_cell()]):
-        for output in list(cell.get("outputs", [])):
-            if _WIDGET in output.get("data", {}):  # it died with its kernel; its HTML twin remains
-                cell.outputs.remove(output)
+        for output in cell.get("outputs", []):
+            # The widget died with its kernel. Its empty output stays, since nbval counts them.
+            output.get("data", {}).pop(_WIDGET, None)
             if "image/png" in output.get("data", {}):
                 output.data["image/png"] = _in_256_colours(output.data["image/png"])
                 output.metadata.setdefault("image/png", {})["alt"] = following.metadata.get("alt", "")
