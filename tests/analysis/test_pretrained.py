@@ -1,4 +1,4 @@
-"""The how-to's script, and the results that it left in results/resnet18."""
+"""The stored analyses of pretrained models."""
 
 import os
 import runpy
@@ -23,6 +23,16 @@ def test_the_stored_results_are_of_the_whole_cifar100_and_committed_code():
         }
         assert (record["layer"], record["readout"]["images"]) == (stage, 50_000)
         assert len(record["provenance"]["commit"]) == 40
+
+
+@pytest.mark.parametrize("depth", [3, 6, 9, 12])
+def test_dinov2_is_of_the_stated_subset_and_committed_code(depth):
+    result = sl.load_analysis(FOLDER.with_name("dinov2") / f"block{depth}.npz")
+    record = result.record
+    assert (result.layer, record["inputs"]["shape"]) == (f"encoder.layer.{depth - 1}", [3, 112, 112])
+    assert record["readout"]["images"] == 10_000 and result.confusion.sum(1).tolist() == [100] * 100
+    assert record["features"] == {"shape": [384, 1 + 8 * 8], "read": [384, 1 + 2 * 2]}
+    assert len(record["provenance"]["commit"]) == 40
 
 
 @pytest.mark.skipif(
