@@ -8,7 +8,7 @@
 
 # %%
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
@@ -91,7 +91,8 @@ result.explorer()
 # %%
 model = sl.load_run("lenet3", 6, schedule="short").model()
 
-photos, shapes = Path(mkdtemp()), sl.load_dataset("shapes")
+scratch = TemporaryDirectory()
+photos, shapes = Path(scratch.name), sl.load_dataset("shapes")
 for part, (images, labels) in {"train": shapes.train, "test": shapes.test}.items():
     for row in np.flatnonzero(np.isin(labels, [0, 33, 66])):
         folder = photos / part / shapes.class_names[labels[row]]

@@ -319,7 +319,7 @@ alike
 
 # %% [markdown]
 # The two seeds agree far better than chance, and not just in their baselines. Here are the best pair, the middle one and
-# the worst, with a bar between clusters.
+# the worst, with a bar between clusters. Then we count the clusters that both networks have.
 
 # %%
 some = pairs.iloc[[0, len(pairs) // 2, -1]]
@@ -352,7 +352,8 @@ chapter.check("the best are nearly twins", lambda: pairs.similarity[0] > 0.9)
 chapter.check("hardly any recurs", lambda: len(first & second) < 0.05 * len(first))
 
 # %% [markdown]
-# The best pair are nearly twins, but hardly any cluster recurs member for member. Seeds find the same *themes*. A
+# The best pair are nearly twins, the middle pair are only loosely alike, and hardly any cluster recurs member for
+# member. So two seeds share some *themes*, and few clusters. A
 # cluster's exact members depend on the seed, and even on [the order of the classes](4_9_clusters_and_noise.ipynb).
 #
 # ## What we learnt

@@ -51,17 +51,10 @@ plt.show()
 
 # %%
 titles = {"lenet3": "LeNet-3", "vgg5": "VGG-5", "vgg16": "VGG-16"}
-studies = {}
-for name in [
-    "lenet3-d6",
-    "lenet3-d18",
-    "lenet3-d42",
-    "vgg5-d8",
-    "vgg5-d16",
-    "vgg16-d8",
-]:
-    study = json.loads(sl.results_path(f"questions/{name}.json").read_text())
-    studies[f"{titles[study['arch']]}, d = {study['d']}"] = study
+files = sl.results_path("questions").glob("*.json")
+stored = [json.loads(path.read_text()) for path in files]
+stored.sort(key=lambda one: (list(titles).index(one["arch"]), one["d"]))
+studies = {f"{titles[one['arch']]}, d = {one['d']}": one for one in stored}
 
 
 def table(experiment, measure):
@@ -90,7 +83,7 @@ whole = 1 - table("pruned", "error_before")["none"]
 
 accuracy = {("none", ""): whole}
 for mask in silenced:
-    accuracy |= {(mask, "kept"): silenced[mask], (mask, "random"): chance[mask]}
+    accuracy |= {(mask, "mask"): silenced[mask], (mask, "random"): chance[mask]}
 pd.DataFrame(accuracy)
 
 # %% tags=["remove-input"]
@@ -113,7 +106,7 @@ chapter.check(
 # %% [markdown]
 # The clusters' blocks, 7 to 14% of all, keep a quarter to a half of a network's accuracy, and always more than random
 # blocks do. The noise's blocks do about as badly as random ones. Losing the negative elements hurts more than a random
-# loss of that size, except in VGG-5, so in the other networks [they do some work](beyond_3_negatives.ipynb).
+# loss of that size, except in VGG-5; [another chapter](beyond_3_negatives.ipynb) asks what they are for.
 #
 # But silencing is a blunt test. A block holds a whole column, whatever else is in it. And every block carries a
 # [baseline](beyond_7_noise.ipynb), which the other blocks of its output were trained to balance, so taking any away tilts
