@@ -14,7 +14,6 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import shallowlib as sl
-from shallowlib import structure
 from shallowlib._files import project_root
 from shallowlib.book import build as building
 from shallowlib.book.build import build
@@ -190,7 +189,7 @@ def test_the_api_page_has_every_public_name_and_what_it_returns(site):
     )
     # Napoleon takes a property's words before a colon for its type.
     assert ">Type<" not in (site / "book" / "api.html").read_text("utf-8")
-    for module in (sl, structure):
+    for module in (sl, sl.paper, sl.plot, sl.structure):
         for name in module.__all__:
             assert f"{module.__name__}.{name}" in ids
             returned = inspect.signature(getattr(module, name)).return_annotation
