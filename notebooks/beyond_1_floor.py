@@ -119,7 +119,11 @@ chapter.check(
     lambda: all(min(m.iloc[0], m.iloc[-1]) > 0 and m.min() < -2 for m in misses),
 )
 plain, floored, slower = chi_square.drop("our LeNet-3, short").to_numpy().T
-chapter.check("on short the bend is slight", lambda: chi_square.iloc[1, 0] < 15)
+spread = [curves[f"our LeNet-3, {s}"].error_seed_std.mean() for s in ["paper", "short"]]
+chapter.check(
+    "on short the seeds differ more, and the bend is faint",
+    lambda: spread[0] < spread[1] and chi_square.iloc[1, 0] < 15,
+)
 chapter.check(
     "either bent law removes most of it, and they are close",
     lambda: (

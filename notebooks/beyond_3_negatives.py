@@ -72,7 +72,8 @@ for name, rows in families.items():
 # %%
 def exponent(rows, y):
     law = sl.fit_scaling(rows, y)
-    return "{:.2f} ({:.2f} to {:.2f})".format(law.exponent, *law.interval)
+    text = "{:.2f} ({:.2f} to {:.2f})".format(law.exponent, *law.interval)
+    return text.replace("-", "−")
 
 
 table = {}
@@ -179,7 +180,7 @@ chapter.check(
 
 # %% [markdown]
 # Every row sums to zero, near enough. That is no coincidence. Adding the same field to all outputs changes no answer, so the loss has no
-# use for such a common part, and weight decay wears it away. So a trained filter votes against as much as it votes for.
+# use for such a common part, and weight decay wears it away. So after long training, a filter votes against as much as it votes for.
 #
 # The only freedom is in how those votes are spread. If they are as concentrated as the votes in favour, they cross the threshold as
 # often. If they are spread thinly over many outputs, few do. A filter with no negative elements still has its negative votes.
@@ -239,5 +240,5 @@ chapter.check(
 #
 # - The negative elements fall with the width in all three families, roughly as a power law in LeNet-3 and VGG-16, and faster than the noise.
 # - In LeNet-3 there are about as many of them as noise elements. In the wider VGGs there are far fewer, but not none (`short` schedule).
-# - Negative votes need no mechanism of their own: a trained filter's votes sum to zero.
+# - Negative votes need no mechanism of their own: in a fully trained LeNet-3, a filter's votes sum to zero.
 # - From its first epoch to its last, LeNet-3's error falls and its noise *rises*.

@@ -43,7 +43,8 @@ for ax, (title, part) in zip(axes, parts.items(), strict=True):
     ax.images[0].set_clim(-1, 1)
 
 # %% [markdown] figure="fig-baseline" alt="Three matrices. The first has white and green columns of varying brightness, the second the same columns perfectly even, and the third is mostly black with a few bright points."
-# **A field matrix is a baseline plus a remainder.** The three share one colour scale, on which each part's largest element is marked.
+# **A field matrix is a baseline plus a remainder.** The three share one colour scale, on which each part's largest
+# element is marked.
 
 # %% [markdown]
 # Where does a baseline come from? A filter ends in a ReLU, so its map is never negative, and its average over all images
@@ -66,8 +67,8 @@ print("centred:", sl.find_clusters(run.centred().fields[f]).noise)
 # %% [markdown]
 # ## In every network?
 #
-# One filter proves nothing. We measure each trained run of the paper's three families, before centring and after, and for
-# later two kinds of control.
+# One filter proves nothing. We measure the runs of the paper's three families, before centring and after. Two kinds of
+# control come along, which we will need at the end.
 
 # %%
 counts = ["noise", "negatives", "clusters", "cluster_size"]
@@ -87,6 +88,10 @@ measured = [measure(sl.load_run(name)) for name in results["id"]]
 results = results.join(pd.DataFrame(measured, results.index))
 results["kept"] = results["centred noise"] / results["noise"]
 
+# %% [markdown]
+# Here are the ordinary runs, by family and schedule. `share` is the baseline's, and `kept` is the centred noise over the noise.
+
+# %%
 trained = results.query("variant == ''")
 families = {
     "LeNet-3, paper": trained.query("arch == 'lenet3' and schedule == 'paper'"),
@@ -203,7 +208,8 @@ plt.show()
 # %%
 def exponent(rows, y):
     law = sl.fit_scaling(rows, y)
-    return "{:.2f} ({:.2f} to {:.2f})".format(law.exponent, *law.interval)
+    text = "{:.2f} ({:.2f} to {:.2f})".format(law.exponent, *law.interval)
+    return text.replace("-", "−")
 
 
 def exponents(*columns):
@@ -328,7 +334,9 @@ chapter.check(
         and old[3].exponent > 0
     ),
 )
-slopes = pd.DataFrame(by_threshold).map(lambda text: float(text.split()[0]))
+slopes = pd.DataFrame(by_threshold).map(
+    lambda text: float(text.split()[0].replace("−", "-"))
+)
 chapter.check(
     "the centred exponent stays near -0.1",
     lambda: (
@@ -341,14 +349,15 @@ chapter.check(
 # The paper's exponent more than triples between the two, while the centred one stays near −0.1. So *how much* of the exponent
 # is owed to the baseline depends on the threshold.
 #
-# ## Two vectors are enough
+# ## Two vectors are nearly enough
 #
 # Look at the first figure again. The remainder has the same columns as the baseline. It seems that a filter has just one
 # **ballot** $v$, a vote for each output, and that the class shown only sets the **loudness** $u$ with which it is cast:
 #
 # $$M(i, j) \approx u_i \, v_j.$$
 #
-# Such a matrix has *rank one*. We take the baseline as the ballot, and fit each row's loudness by least squares. The mean loudness
+# Such a matrix has *rank one*. We take the baseline as the ballot, and fit each row's loudness by least squares. The
+# mean loudness
 # is then 1, and centring turns $u$ into $u - 1$. Can these 200 numbers, in place of 10,000, predict a filter's noise?
 
 
@@ -363,6 +372,7 @@ def predicted_noise(loudness, ballot):
     return sl.find_clusters(model / model.max()).noise
 
 
+# %%
 examples = {
     "LeNet-3, d = 42": run,
     "VGG-5, d = 16": sl.load_run("vgg5", 16, schedule="paper"),
@@ -391,7 +401,8 @@ plt.show()
 pd.DataFrame(quality).T
 
 # %% [markdown]
-# The model misses a typical filter by about a tenth, though for a few it guesses far too high. So noise is mostly no accident. It is where
+# The model misses a typical filter by about a tenth, though for a few it guesses far too high. So noise is mostly no
+# accident. It is where
 # a fairly loud class meets an output that the filter favours, and a cluster is a set of classes that are both loud and favoured.
 #
 # That lets us ask *why* a wide network has less noise. We make up filters, with the loudness of a thin or a wide LeNet-3
@@ -442,8 +453,9 @@ def reinforcement(class_means, weight):
 
 
 sums = {}
-thinnest = {"LeNet-3, d = 3": sl.load_run("lenet3", 3, schedule="paper")}
-for name, layer in (thinnest | examples).items():
+thin = {"LeNet-3, d = 3": sl.load_run("lenet3", 3, schedule="paper")}
+wide = {"VGG-5, d = 64": sl.load_run("vgg5", 64, schedule="short")}
+for name, layer in (thin | examples | wide).items():
     mean = layer.class_means.mean(axis=0, keepdims=True)
     sums[name] = {
         "baselines": reinforcement(mean, layer.weight),
@@ -453,11 +465,13 @@ for name, layer in (thinnest | examples).items():
 pd.DataFrame(sums).T
 
 # %% [markdown]
-# The baselines largely cancel, while the remainders, except in the thinnest network, add up. But they do not cancel completely,
-# and what is left is a bias on the outputs.
+# The baselines work against each other, while the remainders, except in the thinnest network, add up. But the baselines
+# do not cancel
+# completely, least of all in the widest (on `short`), and what is left is a bias on the outputs.
 #
 # To see what that is worth we need single images, which class averages cannot give us. The script `results/centring/make.py` puts
-# the 10,000 test images through eight runs, all of seed 0, with and without their baselines. It needs the weights, which the widest
+# the 10,000 test images through eight runs, all of seed 0, with and without their baselines. It needs the weights,
+# which the widest
 # runs are published without.
 
 # %%
@@ -470,7 +484,10 @@ beside = trained.query("seed == 0").set_index(images.index.names).loc[images.ind
 cost = images["centred error"] - images["error"]
 chapter.check(
     "baselines cancel, and remainders add up",
-    lambda: sums.baselines.max() < 0.3 and sums.remainders.iloc[1:].min() > 2,
+    lambda: (
+        sums.baselines.max() == sums.baselines.iloc[-1] < 1
+        and sums.remainders.iloc[1:].min() > 2
+    ),
 )
 chapter.check(
     "the study is of the published runs",
@@ -486,8 +503,10 @@ chapter.check(
 # So centring does change predictions, and for the worse: it costs two to ten points of error. The last column is a caution, too.
 # Single images vary more than class averages do, so the baseline's share of *their* fields is smaller, though still over half.
 #
-# Yet the repair is easy. Centre every filter, and give the outputs one ordinary bias, the sum of the baselines. Each field is then
-# exactly what it was, for every image. **We have two networks that give the same answers, and one has about a third of the other's
+# Yet the repair is easy. Centre every filter, and give the outputs one ordinary bias, the sum of the baselines. Each
+# field is then
+# exactly what it was, for every image. **We have two networks that give the same answers, and one has less than half of
+# the other's
 # noise.**
 #
 # ## Is it a missing bias, or something learnt?
@@ -534,27 +553,34 @@ chapter.check(
 )
 
 # %% [markdown]
-# The baseline is there before any filter has learnt anything, and is larger still. Here neither it nor the noise is seen to shrink
+# The baseline is there before any filter has learnt anything, and is larger still. Here neither it nor the noise is
+# seen to shrink
 # with the width, though one seed leaves wide intervals.
 #
-# Notice also that these poor networks have about as little *centred* noise as the trained ones, or less. So the centred count is no
+# Notice also that these poor networks have about as little *centred* noise as the trained ones, or less. So the centred
+# count is no
 # better measure of a good filter, and everywhere else this book keeps the paper's definition.
 #
 # ## What this means for the paper
 #
-# The paper's measurement stands: counted its way, the noise falls as a network widens. And the fall reflects something real, since
+# The paper's measurement stands: counted its way, the noise falls as a network widens. And the fall reflects something
+# real, since
 # the filters of a wide, trained network are more selective.
 #
-# Its explanation fares less well. It says that noise votes for wrong classes and so blurs the answer, and that less noise is *why*
-# wide networks do better. But most of that noise rests on a constant, which largely cancels between filters, and which can be moved
+# Its explanation fares less well. It says that noise votes for wrong classes and so blurs the answer, and that less
+# noise is *why*
+# wide networks do better. But most of that noise rests on a constant, which partly cancels between filters, and which
+# can be moved
 # into a bias without changing one answer. The count alone therefore cannot set the error. Selective filters may yet be the reason
 # that width helps; [our controls](beyond_2_mechanism.ipynb) look at that, and this chapter neither shows it nor rules it out.
 #
 # ## What we learnt
 #
-# - Two thirds to nine tenths of a field matrix is a **baseline**, the same for every class, which acts as a bias.
+# - In the layers that the paper measures, two thirds to nine tenths of a field matrix is a **baseline**, the same for
+#   every class, which acts as a bias.
 # - Without it, about three fifths or more of the noise is gone, and at the paper's threshold so is most of LeNet-3's
-#   fall with width. VGG-5 keeps its exponent.
+#   fall with width. VGG-5 keeps its exponent, if the centred matrices are normalised again.
 # - A filter is close to one **ballot**, cast with a **loudness** that depends on the class. Those two vectors predict its noise.
-# - Networks with the same answers can differ threefold in noise. Read it as a sign of how selective the filters are, and not as a
+# - Networks with the same answers can differ severalfold in noise. Read it as a sign of how selective the filters are,
+#   and not as a
 #   count of mistakes.
