@@ -49,7 +49,7 @@ class Explanation:
 
     @property
     def logits(self) -> np.ndarray:
-        """(classes,): the read-out's outputs."""
+        """The read-out's outputs, of shape (classes,)."""
         return self.votes.sum(0) + self.bias
 
     def table(self, threshold: float = THRESHOLD) -> pd.DataFrame:

@@ -1,1 +1,0 @@
-"""Private: every picture of the book, and the filter explorer."""

@@ -1,3 +1,0 @@
-"""Moved to ``plot.style``."""
-
-from ..plot.style import *  # noqa: F403
