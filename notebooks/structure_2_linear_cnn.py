@@ -157,7 +157,7 @@ plt.show()
 
 # %% [markdown]
 # The further they have to run, the further ahead the strongest ends. This is the **dominant frequency bias**. How much of the
-# power does the winner take? We try two starts, five seeds each, and a fully connected layer as a control.
+# power does the winner take? We try two sizes of start, pooling five seeds for each, and a fully connected layer as a control.
 
 # %%
 rng = np.random.default_rng(weights_seed)
@@ -191,7 +191,7 @@ cnn = sl.structure.train_linear_cnn(
 )
 U, s = cnn.modes.u, cnn.modes.s
 
-learnt = pd.DataFrame(U.T.round(2), index=[1, 2, 3, 4], columns=names)
+learnt = pd.DataFrame(U.T, index=[1, 2, 3, 4], columns=names)
 learnt["s"], learnt["half learnt at step"] = s, (cnn.a > s / 2).argmax(axis=0)
 learnt.rename_axis("mode")
 

@@ -125,7 +125,7 @@ for number, layer in enumerate(layers, 1):
         2 * (1 - squareform(held_out[np.ix_(layer, layer)], checks=False))
     )
     quality[f"layer {number}"] = spearmanr(pdist(positions[layer]), springs).statistic
-pd.DataFrame({"rank correlation with the held-out springs": quality}).round(2)
+pd.DataFrame({"rank correlation with the held-out springs": quality})
 
 # %% [markdown]
 # The map is faithful in the first layer and only rough in the last, whose many filters do not fit into three dimensions. So we
@@ -176,7 +176,7 @@ frames.atlas(
 # %% [markdown]
 # ## Was it learnt?
 #
-# Trees are green, and a random filter sees that too. So we compare the last layer of every surveyed network with its untrained
+# Trees are green, and a random filter sees that too. So we compare the last layer of every stored network with its untrained
 # control. We count the regions whose favourite is *trees*, and average each filter's dedication to its own favourite, and its
 # specificity. All are on the `short` schedule, with one seed.
 
@@ -199,7 +199,8 @@ compared = pd.DataFrame.from_dict(rows, orient="index").unstack(sort=False)
 compared
 
 # %% [markdown]
-# All four trained VGGs have a region for trees. No LeNet-3 has one, and no untrained network.
+# All four trained VGGs have a region for trees. No untrained network has one, and no LeNet-3, though its few filters
+# leave room for only a few regions.
 #
 # The other two measures call for more care. Chance would give a dedication of 0.05 and a specificity of 0.81, and the *untrained* networks
 # are far from both, so beating chance is no sign of learning. Only the gap between neighbouring columns is the work of training. It

@@ -105,6 +105,18 @@ def test_a_network_survey_matches_the_measures_taken_by_hand(tiny_npz, tmp_path)
         networks.survey_network(run, data, np.arange(100) // 5)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("arch, d", [("lenet3", 3), ("vgg16", 4)])
+def test_the_untrained_control_is_the_stored_one(cifar100, arch, d):
+    model = networks.untrained(sl.load_run(arch, d), cifar100)
+    last = networks.activities(model, cifar100.test.images[::2])[-1]
+    stored = load_survey(f"networks-{arch}-d{d}-seed0-short")["untrained_halves"]
+    size = last.shape[1]
+    np.testing.assert_allclose(
+        np.triu(structure.connectivity(last)), np.triu(stored[-size:, -size:]), atol=2e-3
+    )
+
+
 def test_every_stored_network_is_a_published_run():
     weights = {run.summary["id"]: run.record["files"].get("weights.safetensors") for run in read_runs()}
     stored = list(map(load_survey, NETWORKS))

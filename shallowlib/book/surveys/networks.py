@@ -78,8 +78,10 @@ def untrained(run: Run, data: Dataset) -> nn.Sequential:
     about = run.summary
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(about["seed"])
+        # The stored controls drew a read-out's weights first, and the filters' depend on that order.
+        readout = nn.Linear(run.weight[0].size, about["classes"], bias=False)
         network = build_model(about["arch"], about["d"], slim_head=True)
-    model = assemble(cut(network, run.record["recipe"]["measured_layer"]), nn.Identity())
+    model = assemble(cut(network, run.record["recipe"]["measured_layer"]), readout)
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):
             module.momentum = 1
