@@ -9,6 +9,7 @@
 # that count, and then ask what else could explain it.
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
@@ -92,8 +93,9 @@ chances(elements, ["negative"])
 # %%
 in_columns = elements["cluster_column"]
 shares = elements.loc[in_columns].sum() / elements.sum()
-print(f"the clusters' columns are {in_columns.mean():.0%} of all columns, and hold")
-shares[["negative", "positive"]].to_frame("this share of the elements")
+print(f"The clusters' columns are {in_columns.mean():.0%} of all columns.")
+for sign in ["positive", "negative"]:
+    print(f"They hold {shares[sign]:.1%} of the {sign} elements.")
 
 # %% [markdown]
 # The clusters' own few columns hold most of the positive elements, and next to none of the negative ones. Where they cross
@@ -143,7 +145,7 @@ chapter.check(
 
 # %% [markdown]
 # The ratio drops from about six to about one and a half. Loudness explains most of the paper's ratio, which is therefore poor
-# evidence of a separate mechanism. That does not make the negative elements useless: [a later chapter](beyond_3_negatives.ipynb) looks at what they do.
+# evidence of a separate mechanism. The negative elements may still help the network; this count cannot say.
 #
 # ## Fewer with width?
 #
@@ -163,13 +165,14 @@ ours = chapter.enough(ours, instead=published)
 ax = sl.plot.scaling(ours, "negatives", label="negative elements")
 sl.plot.scaling(ours, "noise", label="noise", ax=ax)
 ax.set_ylabel("elements per filter")
-ax
+plt.show()
 
 # %% [markdown] figure="fig-negatives" alt="Negative elements and noise per filter against width on log-log axes. The two fall together, almost on one line."
 # **LeNet-3's strong votes against, and its wrong votes for.**
 
 # %% [markdown]
 # They do fall, and in step with the noise: at every width a filter has about as many of the one as of the other.
+# [A later chapter](beyond_3_negatives.ipynb) asks how they scale, which the paper leaves open.
 #
 # ## None with depth?
 #

@@ -70,7 +70,7 @@ tables["vgg5"]
 
 # %% [markdown]
 # Again the errors agree to 0.01, at those widths where we have the `paper` schedule. The `short` runs reach further, but
-# their noise stops falling at the last step, where the paper's goes on.
+# their noise stops falling at the last step, in our one seed, where the paper's goes on.
 #
 # ## VGG-16, the paper's Table 6
 
@@ -175,12 +175,12 @@ others = results.drop(plain[plain["arch"].isin(tables)].index).drop(
     relatives.index, errors="ignore"
 )
 kinds = []
-for kind, rows in others.groupby(["arch", "dataset", "schedule", "variant"]):
+for (arch, *kind), rows in others.groupby(["arch", "dataset", "schedule", "variant"]):
     errors = rows.groupby("d")["error"].mean().dropna()
-    listed = ", ".join(f"{error:.3f} ({d})" for d, error in errors.items())
-    kinds.append([", ".join(filter(None, kind)), len(rows), listed])
+    listed = "; ".join(f"d = {d}: {error:.3f}" for d, error in errors.items())
+    kinds.append([arch, ", ".join(filter(None, kind)), len(rows), listed])
 
-pd.DataFrame(kinds, columns=["kind", "runs", "mean error (at d)"]).set_index("kind")
+pd.DataFrame(kinds, columns=["arch", "kind", "runs", "mean error"]).set_index("arch")
 
 # %% [markdown]
 # ## Verdicts

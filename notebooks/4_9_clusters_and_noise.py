@@ -95,12 +95,14 @@ sl.plot.clusters(found, class_names=things)
 plt.hist(fields.ravel(), bins=np.linspace(-1, 1, 41), log=True, edgecolor="white")
 for cut in (-threshold, threshold):
     plt.axvline(cut, color="black", linestyle="--")
+plt.xticks([-1, -0.5, 0, 0.5, 1])
 plt.xlabel("element of a field matrix")
 plt.ylabel("elements")
 plt.show()
 
 # %% [markdown] figure="fig-elements" alt="A histogram on a logarithmic scale, peaked at zero, with tails on both sides that fall smoothly through the threshold."
-# **The elements of every live filter**, apart from the few below −1. The dashed lines are the threshold.
+# **The elements of every live filter**, apart from the few below −1. The dashed lines are the threshold. The last bar
+# holds each matrix's largest element.
 
 # %% tags=["remove-input"]
 chapter.check(

@@ -29,7 +29,7 @@ plt.show()
 # 3. In short runs of the deeper VGGs both fall, but the noise far more slowly than in the paper, so its main claim, that
 #    depth steepens this fall, is **not confirmed**.
 # 4. The error's line bends a little, and neither our data nor the paper's can tell a floor from a slower fall to zero.
-# 5. **Most of the noise comes from a baseline** that does not depend on the input, which the paper does not mention.
+# 5. **Most of the noise comes from a baseline** that does not depend on the input, and so does most of its fall in LeNet-3.
 
 # %% tags=["remove-input"]
 show.text(
@@ -96,6 +96,18 @@ chapter.check(
         run.centred().noise < run.noise / 2
         for arch in ["lenet3", *VGGS]
         for run in map(sl.load_run, rows(arch, "paper").id)
+    ),
+)
+chapter.check(
+    "and so does most of its fall in LeNet-3",
+    lambda: (
+        sl.fit_scaling(
+            (lenets := rows("lenet3", "paper")).assign(
+                noise=[sl.load_run(id).centred().noise for id in lenets.id]
+            ),
+            "noise",
+        ).exponent
+        > sl.fit_scaling(lenets, "noise").exponent / 2
     ),
 )
 

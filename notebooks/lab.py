@@ -80,7 +80,7 @@ sl.plot.curves(run, "error", label=f"d = {run.summary['d']}: error {run.error:.1
 # **Your network learns.** Compare with your neighbours: whose is the widest, and whose is the best?
 
 # %% [markdown]
-# To warm up: what error would a network have that only guessed?
+# To see how the checks work, try a wrong answer first. What error would a network have that only guessed?
 
 # %%
 guessing = ...
@@ -172,7 +172,7 @@ by_hand = ...
 
 found = sl.find_clusters(run.fields[f], threshold=0.3)
 number = {j: n for n, cluster in enumerate(found.clusters, 1) for j in cluster}
-check(by_hand, [number[j] for j in few], "Look at both (i, j) and (j, i).")
+check(by_hand, [number[j] for j in few], "Count from 1; check both directions.")
 
 # %% [markdown]
 # #### Solution
@@ -202,7 +202,7 @@ sl.plot.clusters(found, class_names=names)
 # **Your filter's clusters**, and its noise. Do the members of a cluster share a shape, a colour, or neither?
 
 # %% [markdown]
-# The legend gives the noise away, so compute it, from `strong` and from `found.clusters`, which is a list of lists of classes.
+# The legend gives the noise. Can you get the same number from `strong` and from `found.clusters`, which is a list of lists of classes?
 
 # %%
 noise = ...
@@ -239,7 +239,7 @@ means[["seeds"]]
 exponent = ...
 
 law = sl.fit_scaling(results, "error")
-check(exponent, law.exponent, "np.polyfit(x, y, 1) gives a slope and an intercept.")
+check(exponent, law.exponent, "Take logarithms; np.polyfit(x, y, 1) fits a line.")
 
 # %% [markdown]
 # #### Solution
@@ -267,13 +267,13 @@ def verdict(y):
 verdict("error")
 
 # %% [markdown] figure="fig-lab-error" alt="Test error against width on log-log axes, with a falling line through the points."
-# **The class's errors**, with the exponent's interval in the title. The page shows three runs, which leave it very wide.
+# **The class's errors**, with the exponent's interval in the title.
 
 # %%
 verdict("noise")
 
 # %% [markdown] figure="fig-lab-noise" alt="Noise per filter against width on log-log axes, with a fitted line through scattered points."
-# **The class's noise**, as the mean over each network's filters.
+# **The class's noise**, as the mean over each network's filters. Three runs alone say very little about it.
 
 # %% [markdown]
 # ## 6. Talk it over (10 minutes)

@@ -97,7 +97,6 @@ def _badge(verdict: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """With true minus signs, and no line break inside "d = 6"."""
-    return show.plain(re.sub(r"(?<!\w)-(?=\d)", "−", text)).replace(
-        " = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
-    )
+    """With true minus signs, and no line break inside "0.61 (d = 6)"."""
+    safe = show.plain(re.sub(r"(?<!\w)-(?=\d)", "−", text))
+    return re.sub(r" \(d = | = ", lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), safe)

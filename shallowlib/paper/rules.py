@@ -72,7 +72,7 @@ def _values(arch: str, y: str, within: float, shown: str) -> None:
         paper=_each(theirs, STYLE[y]),
         rule=f"Every width run is within {{within:{shown}}}.",
         bounds={"within": within},
-        needs=f"a paper run of {title(arch)}",
+        needs=f"a run of {title(arch)} at the paper's schedule",
         on_short="nothing",
     )
     def values(runs: Evidence, within: float) -> Finding | None:
@@ -233,7 +233,7 @@ def noise_exponent_depth(runs: Evidence) -> Finding | None:
     paper=f"size {published.CLUSTER_SIZE}, {published.CLUSTERS_PER_FILTER} per filter",
     rule="At LeNet-3 d = 42, each is within {within:.0%}.",
     bounds={"within": 0.25},
-    needs="a paper run of LeNet-3 d = 42",
+    needs="a run of LeNet-3 d = 42 at the paper's schedule",
     on_short="nothing",
 )
 def small_clusters(runs: Evidence, within: float) -> Finding | None:
@@ -256,7 +256,8 @@ def small_clusters(runs: Evidence, within: float) -> Finding | None:
     rule="Over {many} per filter at every width, and their exponent's 95% interval lies below 0.",
     bounds={"many": 100},
     needs="LeNet-3 at three widths",
-    changed="The first rule compared the thinnest network with the widest. Falling now has one meaning everywhere.",
+    changed="Negative elements now fall if their exponent's 95% interval lies below zero, as everywhere. "
+    "The first rule compared the thinnest network with the widest.",
 )
 def negatives_fall(runs: Evidence, many: float) -> Finding | None:
     if (rows := runs.of("lenet3"))["d"].nunique() < 3:
@@ -304,7 +305,7 @@ def louder_rows(layers: list[Layer]) -> np.ndarray:
     rule=f"At LeNet-3 d = 42, the ratio is within {{within:.0%}} of {PAPER_REPULSION:.1f}. "
     "The control is reported, and does not enter the verdict.",
     bounds={"within": 0.25},
-    needs="a paper run of LeNet-3 d = 42",
+    needs="a run of LeNet-3 d = 42 at the paper's schedule",
     on_short="nothing",
 )
 def negatives_in_cluster_rows(runs: Evidence, within: float) -> Finding | None:
@@ -331,8 +332,8 @@ def _no_negatives(arch: str) -> None:
         "and the median filter has under {few} at the widest.",
         bounds={"few": 1},
         needs=f"a run of {title(arch)}",
-        changed="The second reading was added: the paper may have looked at typical filters of a wide network, "
-        "and a few filters carry the mean.",
+        changed="For 'no negative elements', the median filter was added as a second reading: the paper may have looked "
+        "at typical filters of a wide network, and a few filters carry the mean.",
     )
     def no_negatives(runs: Evidence, few: float) -> Finding | None:
         if (rows := runs.of(arch)).empty:
@@ -541,7 +542,8 @@ def output_bias(runs: Evidence, within: float, seeds: int) -> Finding | None:
     bounds={"within": 0.015, "seeds": 3},
     needs="three seeds of LeNet-3 d = 6 with validation=0.2",
     on_short="verdict",
-    changed="The second reading was added: it is the paper's own wording, and our fixed bound is looser.",
+    changed="For validation, 'within one standard deviation' was added as a second reading: "
+    "it is the paper's own wording, and our fixed bound is looser.",
 )
 def validation(runs: Evidence, within: float, seeds: int) -> Finding | None:
     if len(rows := runs.of("lenet3", [6], "validation=0.2")) < seeds:

@@ -93,7 +93,7 @@ class Claim:
         if schedule == "paper" or self.on_short == "verdict":
             return {True: REPRODUCED, False: NOT_REPRODUCED, None: INCONCLUSIVE}[found.holds], found.reason
         if self.on_short == "nothing":
-            return NOT_TESTED, f"these are short runs, and it needs {self.needs}"
+            return NOT_TESTED, f"ours are short runs, and the claim needs {self.needs}"
         if found.holds:
             return (
                 TREND_ONLY,
