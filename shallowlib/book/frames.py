@@ -36,7 +36,7 @@ def atlas(places: Sequence[np.ndarray], dedications: Sequence[np.ndarray], names
     shown = np.unique(np.linspace(0, len(places) - 1, 4).round().astype(int))
     rows = -(-len(shown) // 2)
     # One figure, laid out by hand and recoloured, since a page holds twenty frames.
-    figure = Figure(figsize=(NARROW, height := 1.45 * rows + 0.65), layout="none")
+    figure = Figure(figsize=(NARROW, height := 1.45 * rows + 0.65), layout="none")  # type: ignore[arg-type]
     figure.subplots_adjust(0.01, 0.65 / height, 0.99, 1 - 0.25 / height, 0.04, 0.2)
     dots = {}
     for panel, layer in enumerate(shown, 1):
@@ -44,7 +44,8 @@ def atlas(places: Sequence[np.ndarray], dedications: Sequence[np.ndarray], names
         axes.set(xticks=[], yticks=[])
         axes.set_title(f"layer {layer + 1}", loc="center", y=1, pad=3)
         colours = {"c": dedications[layer][0], "cmap": "RdBu_r", "vmin": -1, "vmax": 1}
-        dots[layer] = axes.scatter(*places[layer], s=30, ec=GREY, lw=0.4, clip_on=False, **colours)
+        east, north = places[layer]
+        dots[layer] = axes.scatter(east, north, s=30, ec=GREY, lw=0.4, clip_on=False, **colours)
     key = figure.add_axes((0.25, 0.45 / height, 0.5, 0.1 / height))
     figure.colorbar(dots[0], key, orientation="horizontal", ticks=[-1, 0, 1], label="dedication")
 
