@@ -229,5 +229,5 @@ chapter.check(
 #
 # - Small clusters amid noise need neither the paper's networks nor its training: a pretrained ResNet and a transformer
 #   show them too.
-# - Their noise is much lower at the end than at the start. In DINOv2, nearly all of that fall is the baseline's.
+# - Their noise is much lower at the end than at the start. With the baseline out, DINOv2's hardly falls.
 # - Their negative elements do not vanish with depth, at least through our probe.
