@@ -184,9 +184,8 @@ plt.show()
 
 # %%
 faint = filters["loudness"] < 0.01
-filters.groupby(faint.map({True: "faint", False: "the rest"}))["noise"].agg(
-    ["size", "mean"]
-)
+groups = filters["noise"].groupby(faint.map({True: "faint", False: "the rest"}))
+groups.agg(filters="size", noise="mean")
 
 # %% tags=["remove-input"]
 chapter.check(
@@ -250,7 +249,7 @@ chapter.check(
 )
 
 # %% [markdown]
-# Each row is another finished network, so going down the table means a wider network, and not a longer training. Neither
+# Each row is another finished network, so within a schedule the next row is a wider one, and not a longer training. Neither
 # reading holds in any row: the mean is in the tens or hundreds, and more than four filters in five have some green.
 #
 # Still, the paper has seen something real. The median shrinks at every step, to a handful of elements in 10,000 at

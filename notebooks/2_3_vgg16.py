@@ -241,16 +241,17 @@ for (name, width), rows in deep:
 
 # %%
 errors = widths.filter(["network_error", "error", "scaled_error"])
-errors.rename(columns={"network_error": "whole network", "error": "layer 10"})
+headings = {"network_error": "whole network", "error": "layer 10"}
+errors.rename(columns=headings | {"scaled_error": "layer 10, scaled probe"})
 
 # %% [markdown]
-# It seems not to. In the `short` runs, layer 10 is three to seven points worse than the whole network, and it is tempting to
+# Apparently not. In the `short` runs, layer 10 is three to seven points worse than the whole network, and it is tempting to
 # conclude that the last three layers still have work to do. But a probe's error measures the probe as well as the layer,
 # and this probe has a handicap.
 #
 # Layer 10 feeds a convolution and then a batch norm, which divides out any overall scale. So the network does not care how
 # large that layer's outputs are, and its L2 penalty, which prefers small weights, shrinks them for free. Compare VGG-5,
-# whose measured layer feeds the outputs directly:
+# whose measured layer feeds the outputs directly. Here is the root mean square of each one's average maps.
 
 # %%
 sizes = {}
@@ -259,7 +260,7 @@ for arch in ["vgg5", "vgg16"]:
         maps = sl.load_run(arch, width, schedule="short").class_means
         sizes[arch, width] = np.sqrt(np.mean(maps**2))
 
-sizes = pd.Series(sizes).unstack(0).rename_axis(index="d", columns="root mean square")
+sizes = pd.Series(sizes).unstack(0).rename_axis("d")
 sizes
 
 # %% tags=["remove-input"]
@@ -276,7 +277,7 @@ chapter.check(
 )
 
 # %% [markdown]
-# VGG-16's average maps are less than a tenth of the size. The network does not mind, but the probe does. To give the same answers from
+# VGG-16's are less than a tenth of the size. The network does not mind, but the probe does. To give the same answers from
 # inputs a tenth as large, it needs weights ten times as large, and its own L2 penalty charges a hundred times as much for
 # those. So it is held back, however long it trains.
 #

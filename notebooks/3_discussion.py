@@ -86,7 +86,7 @@ noise = exponents("noise")
 # - **That the paper's staircase is not in these runs.** Both VGGs' intervals exclude the paper's exponents.
 # - **Not that depth has no effect.** The intervals leave room for VGG-16 to be a good deal steeper than LeNet-3.
 # - **Not that the paper is wrong.** It trained ten times as long, and [noise changes with training](4_1_training.ipynb). On
-#   its schedule we have three widths of neither VGG. And VGG-16's [probe has a handicap](2_3_vgg16.ipynb).
+#   its schedule we have too few widths to fit either VGG. And VGG-16's [probe has a handicap](2_3_vgg16.ipynb).
 #
 # Two cautions would remain with any number of seeds. The curves bend, so an exponent depends on the widths over which it is
 # fitted, and each family has its own. And the families differ in more than depth: the VGGs have smaller kernels, batch
@@ -101,7 +101,7 @@ chapter.check(
     ),
 )
 chapter.check(
-    "on its schedule we have three widths of neither VGG",
+    "on its schedule we have too few widths to fit either VGG",
     lambda: set(ours.query("schedule == 'paper'").arch) == {"lenet3"},
 )
 E3, E5, E16 = (error.get(("ours, short", title)) for title in titles.values())
@@ -224,7 +224,7 @@ plt.show()
 # %%
 target = prices.loc["LeNet-3", "error"].min()
 rivals = prices.query("error <= @target").groupby("arch").head(1)
-rivals
+rivals.astype(float)
 
 # %% [markdown]
 # VGG-5 matches the best LeNet-3 with well under half of its weights and under a third of its arithmetic. From two layers to
@@ -236,10 +236,9 @@ rivals
 # row of its own.
 
 # %%
+timed = sl.load_results().query("dataset == 'cifar100' and variant == ''")
 times = []
-for row in (
-    sl.load_results().query("dataset == 'cifar100' and variant == ''").itertuples()
-):
+for row in timed.itertuples():
     if (titles.get(row.arch), row.d) in rivals.index:
         for sitting in sl.load_run(row.id).record["provenance"]["sittings"]:
             times.append({"network": titles[row.arch], **sitting})
@@ -250,7 +249,7 @@ times["chip"] = times["name"].str.replace(r"\(R\)| Processor.*GHz", "", regex=Tr
 seconds = times.pivot_table(
     "epoch_cpu_seconds", ["chip", "precision", "threads"], "network", aggfunc="min"
 )
-seconds = seconds.dropna(thresh=2)[list(plans)]
+seconds = seconds.dropna(thresh=2)[list(plans)].rename_axis(columns=None)
 seconds.map("{:.0f} s".format, na_action="ignore").fillna("–")
 
 # %% tags=["remove-input"]

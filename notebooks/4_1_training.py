@@ -206,7 +206,7 @@ chapter.check(
 # **head** computes $W_3 W_2 W_1 x$. For a thin network it costs many times more than all the convolutions, and we cannot just
 # multiply it out, since a product of three matrices learns differently from one.
 #
-# But most of those units are never used. Only a few numbers enter the head, so the first hidden layer is active only along the
+# But most of that room is never used. Only a few numbers enter the head, so the first hidden layer is active only along the
 # few columns of $W_1$. Only 100 leave it, so the second is corrected only along the 100 rows of $W_3$. The middle matrix
 # carries each of these sets of directions across to the other layer, and back, and across again, and with each crossing less
 # of the learning gets there. So collect the directions of the first few crossings in orthonormal bases $U$ and $V$, and train
@@ -283,11 +283,13 @@ biases.rename_axis("output biases")
 held_out = controls.query("variant == 'validation=0.2'").set_index("seed")
 gap = held_out["validation_error"] - held_out["error"]
 
-print(f"validation less test error: {gap.mean():.4f}, over {len(gap)} seeds")
-print(f"  its standard error:       {gap.sem():.4f}")
-print("standard deviation of the test error between seeds")
-print(f"  ours:                     {held_out['error'].std():.4f}")
-print(f"  the paper's:              {sl.paper.table('lenet3').error_seed_std[6]:.4f}")
+agreement = {
+    "validation less test error": gap.mean(),
+    "its standard error": gap.sem(),
+    "our standard deviation between seeds": held_out["error"].std(),
+    "the paper's": sl.paper.table("lenet3")["error_seed_std"][6],
+}
+pd.Series(agreement, name=f"{len(gap)} seeds").to_frame()
 
 # %% tags=["remove-input"]
 chapter.check(

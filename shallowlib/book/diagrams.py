@@ -19,7 +19,7 @@ _SKEW = 0.3  # how far a slab's far edge lies to the right and up, per unit of i
 def architecture(arch: str, d: int, classes: int = 100) -> None:
     """The paper's Figs. 1(a) and 3(a): a slab per layer, as high as its map and thicker with more filters."""
     layers = blocks(arch, d)
-    figure, axes = pyplot.subplots(figsize=(NARROW if len(layers) < 3 else 5.8, 2.7), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=(NARROW, 2.7), layout="constrained")
     stage_width = 9 / sum(block.pool for block in layers)
     _slab(axes, 0, 0.06, IMAGE_SIDE, LIGHT)
     _label(axes, 0.2, f"image\n3 colours\n{IMAGE_SIDE} × {IMAGE_SIDE}")
@@ -40,7 +40,7 @@ def architecture(arch: str, d: int, classes: int = 100) -> None:
             top = _height(last.side) * (0.5 + _SKEW / 2)
             tip, arrow = end + thickness / 2 + 0.15, {"arrowstyle": "->", "color": RED}
             axes.annotate("measured here", (tip, top), (tip, 1.45), ha="center", color=RED, arrowprops=arrow)
-        which = f"layer {numbers[0]}" if len(numbers) == 1 else f"layers {numbers[0]}–{numbers[-1]}"
+        which = f"layer {numbers[0]}" if len(numbers) == 1 else f"layers\n{numbers[0]}–{numbers[-1]}"
         _label(
             axes,
             1.2 + stage_width * (position + 0.5),
@@ -48,7 +48,7 @@ def architecture(arch: str, d: int, classes: int = 100) -> None:
         )
     axes.add_patch(Rectangle((10.9, -1.1), 0.14, 2.2, facecolor=OUTPUT, edgecolor=INK, linewidth=0.6))
     _arrow(axes, edge, 10.9)
-    _label(axes, 10.97, f"read-out\n{classes} outputs\nno biases")
+    _label(axes, 11.1, f"read-out\n{classes} outputs\nno biases")
     kernel = layers[0].kernel
     names = {
         CONVOLUTION: f"{kernel} × {kernel} convolution, {'batch norm, ' * layers[0].batch_norm}ReLU",
@@ -58,8 +58,8 @@ def architecture(arch: str, d: int, classes: int = 100) -> None:
     handles = [
         Patch(facecolor=colour, edgecolor=INK, linewidth=0.6, label=name) for colour, name in names.items()
     ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=2)
-    axes.set(xlim=(-0.5, 11.7), ylim=(-2.5, 1.75))
+    figure.legend(handles=handles, loc="outside lower center", ncols=2, columnspacing=1)
+    axes.set(xlim=(-0.5, 11.9), ylim=(-2.8, 1.75))
     axes.set_axis_off()
 
 
@@ -113,4 +113,4 @@ def _arrow(axes: Axes, start: float, end: float) -> None:
 
 
 def _label(axes: Axes, x: float, text: str) -> None:
-    axes.text(x, -1.6, text, ha="center", va="top", size=8.5)
+    axes.text(x, -1.6, text, ha="center", va="top", size=8)
