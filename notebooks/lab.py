@@ -99,11 +99,13 @@ check(99 / 100, 1 - 1 / len(names), "")
 # Each filter of the second layer ends in a small map of 25 numbers. Each output adds up all the maps, with weights, and the
 # largest sum names the class. So the part of that sum that comes from one filter is the filter's *vote* for that output.
 #
-# We pick your filter with the most clusters, whatever those may be, and take two arrays: its average map for each class of
+# The first two lines pick a filter that will make a good puzzle in part 3. Then we take two arrays: its average map for each class of
 # test image, and its weights to each output.
 
 # %%
-f = run.table()["clusters"].idxmax()
+first = run.memberships().sort_values("label").groupby("filter").head(8)
+f = first.groupby("filter")["cluster"].nunique().idxmax()
+
 maps = run.class_means[:, f]  # (class shown, position in the map)
 weights = run.weight[:, f]  # (output, position in the map)
 print(maps.shape, weights.shape)

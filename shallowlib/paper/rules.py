@@ -332,8 +332,8 @@ def _no_negatives(arch: str) -> None:
         "and the median filter has under {few} at the widest.",
         bounds={"few": 1},
         needs=f"a run of {title(arch)}",
-        changed="For 'no negative elements', the median filter was added as a second reading: the paper may have looked "
-        "at typical filters of a wide network, and a few filters carry the mean.",
+        changed="For 'no negative elements', the median filter was added as a second reading: "
+        "the paper may have looked at typical filters of a wide network, and a few filters carry the mean.",
     )
     def no_negatives(runs: Evidence, few: float) -> Finding | None:
         if (rows := runs.of(arch)).empty:
