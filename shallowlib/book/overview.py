@@ -1,5 +1,7 @@
 """The front page's figure. ``python -m shallowlib.book.overview`` draws it again for the README."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib import pyplot
 from matplotlib.figure import Figure
@@ -13,8 +15,14 @@ from ..plot.style import FAMILY_COLOURS, INK, log_axes, styled
 from ..runs.store import load_results
 
 PICTURE = project_root() / "book" / "overview.png"
-_PAPERS = {"marker": "o", "markersize": 7, "markerfacecolor": "none", "linewidth": 1, "alpha": 0.6}
-_OURS = {
+_PAPERS: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 7,
+    "markerfacecolor": "none",
+    "linewidth": 1,
+    "alpha": 0.6,
+}
+_OURS: dict[str, dict[str, Any]] = {
     "paper": {"marker": "o", "markersize": 4, "linestyle": "none"},
     "short": {"marker": "x", "markersize": 4, "linestyle": ":", "linewidth": 0.8},
 }
