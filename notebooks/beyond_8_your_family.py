@@ -48,7 +48,7 @@ class Stage(nn.Module):
 
 # %%
 def build(d, num_classes):
-    stages = map(Stage, [3, d, 2 * d, 4 * d], [d, 2 * d, 4 * d, 8 * d])
+    stages = list(map(Stage, [3, d, 2 * d, 4 * d], [d, 2 * d, 4 * d, 8 * d]))
     readout = nn.Linear(32 * d, num_classes, bias=False)
     return nn.Sequential(*stages, nn.Flatten(), readout)
 
