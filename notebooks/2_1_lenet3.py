@@ -110,9 +110,9 @@ sl.plot.matrix(M, class_names=run.class_names)
 #
 # ## Find its clusters
 #
-# To get from shades of grey to something that we can count, we call a vote *strong* if it reaches a
-# **threshold**, for which the paper takes 0.3. Start with the diagonal: which classes give a strong vote to their own output? And how do those
-# classes vote for each other?
+# To get from shades of grey to something that we can count, we call a vote *strong* if it reaches a **threshold**, for
+# which the paper takes 0.3. Start with the diagonal: which classes give a strong vote to their own output? And how do
+# those classes vote for each other?
 
 # %%
 names = np.array(run.class_names)
@@ -339,10 +339,10 @@ chapter.check(
 )
 
 # %% [markdown]
-# Both of our intervals lie below zero, and both contain the paper's exponent. The noise's interval is much the wider, so
-# its agreement means less. Nor does a fit show that the line stays straight beyond the widths that we tried, or that the quieter filters are
-# the *cause* of the smaller error. We return to [the first](beyond_1_floor.ipynb) and to
-# [the second](beyond_2_mechanism.ipynb) later.
+# With one seed at each width, both of our intervals lie below zero, and both contain the paper's exponent. The noise's
+# interval is much the wider, so its agreement means less. Nor does a fit show that the line stays straight beyond the
+# widths that we tried, or that the quieter filters are the *cause* of the smaller error. We return to
+# [the first](beyond_1_floor.ipynb) and to [the second](beyond_2_mechanism.ipynb) later.
 #
 # ## Verdicts
 
@@ -412,10 +412,10 @@ chapter.check(
     lambda: filters.classes[noise.idxmin()] == "apple, orange, pear",
 )
 chapter.check(
-    "it falls more steeply",
+    "it still falls, and more steeply",
     lambda: (
-        sl.fit_scaling(stricter, "noise").exponent
-        < sl.fit_scaling(ours, "noise").exponent
+        (steeper := sl.fit_scaling(stricter, "noise")).falls
+        and steeper.exponent < sl.fit_scaling(ours, "noise").exponent
     ),
 )
 chapter.check(

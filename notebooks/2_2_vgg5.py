@@ -158,6 +158,16 @@ chapter.check(
         and fit["the paper's"].noise < fit.low.noise
     ),
 )
+chapter.check(
+    "about half as steeply, and much of the difference comes from d = 64",
+    lambda: (
+        0.4 < (fit := exponents.loc["short", "noise"]).ours / fit["the paper's"] < 0.6
+        and sl.fit_scaling(
+            many.query("schedule == 'short' and d < 64"), "noise"
+        ).exponent
+        < (fit.ours + fit["the paper's"]) / 2
+    ),
+)
 
 # %% [markdown]
 # Both fall. The error's interval contains the paper's exponent, and the noise's does not: our noise falls about half as
@@ -214,10 +224,10 @@ sl.plot.clusters(typical, class_names=run.class_names)
 # **The filter with the median noise.**
 
 # %% [markdown]
-# It takes a sharp eye to find any. But one picture cannot settle a claim about all of them, and the claim can be read in two ways. Strictly, *no* filter has a
-# negative element, so the mean is zero at every width. Loosely, a *typical* filter of a *wide* network has none, which is
-# what one would notice on looking through some pictures. The paper does not say at which width it looked. We count for
-# both readings, in the first seed of each row.
+# It takes a sharp eye to find any. But one picture cannot settle a claim about all of them, and the claim can be read
+# in two ways. Strictly, *no* filter has a negative element, so the mean is zero at every width. Loosely, a *typical*
+# filter of a *wide* network has none, which is what one would notice on looking through some pictures. The paper does
+# not say at which width it looked. We count for both readings, in the first seed of each row.
 
 # %%
 green = {}

@@ -291,8 +291,8 @@ chapter.check(
 # The second is our addition, and we made it *after* a pilot run, in which scaling closed the gap. The authors' later code
 # agrees with our reading of their recipe, so we do not know why their probe did better.
 #
-# **No published run has the scaled probe**, and a pilot is not a result. So the gap above is no evidence against the
-# paper's claim, and we have none for it either. Any VGG-16 that you train will have both probes.
+# **No published run has the scaled probe**, and a pilot is not a result. So the gap above is weak evidence against the
+# paper's claim, and we have none for it. Any VGG-16 that you train will have both probes.
 #
 # ## An early filter and a late one
 #
@@ -336,9 +336,9 @@ chapter.check(
 )
 
 # %% [markdown]
-# Layer 2 is indeed of LeNet-3's kind, with whole columns of yellow and as much green. Its filters have a few clusters each, small
-# on average, though the pictures show that one can be much larger than the rest.
-# By layer 10 the paper finds no green at all. In this run, about a tenth of it is left.
+# Layer 2 is indeed of LeNet-3's kind, with whole columns of yellow and as much green. Its filters have a few clusters
+# each, small on average, though the pictures show that one can be much larger than the rest. By layer 10 the paper
+# finds no green at all. In this run, about a tenth of it is left.
 #
 # ## Try it
 #
@@ -373,10 +373,10 @@ by_layer = printed.pivot_table("error", ["schedule", "d"], "layer")[[7, 10, 13]]
 by_layer.assign(network=widths["network_error"])
 
 # %% [markdown]
-# In the two thinnest `short` networks, three more layers make the probe *worse*, although everything that the network goes
-# on to use passes through layer 10. At layer 13, which feeds the outputs and so cannot shrink for free, the probe matches
-# the network. Both are what a handicapped probe would give. Neither proves it, since layer 10 also hands its probe only half
-# as many numbers as layer 7 does.
+# In the two thinnest `short` networks, three more layers make the probe *worse*, although everything that the network
+# goes on to use passes through layer 10. At layer 13, which feeds the outputs and so cannot shrink for free, the probe
+# matches the network. Both are what a handicapped probe would give. Neither proves it, since layer 7 feeds a batch norm
+# too, and hands its probe twice as many numbers as layer 10 does.
 #
 # ### 2. Does width help at every depth?
 #
@@ -403,9 +403,9 @@ slopes = pd.DataFrame.from_dict(slopes, orient="index").rename_axis("layer")
 slopes
 
 # %% [markdown]
-# At layer 2 there is no clear trend, and from layer 4 on it falls. So the two dials are not independent, and in this respect layer 2 is
-# *not* like LeNet-3's, whose noise falls with width. That one is trained to feed the outputs, and this one to feed eleven more
-# layers.
+# At layer 2 there is no clear trend, and from layer 4 on it falls. So the two dials are not independent, and in this
+# respect layer 2 is *not* like LeNet-3's, whose noise falls with width. That one is trained to feed the outputs, and
+# this one to feed eleven more layers.
 
 # %% tags=["remove-input"]
 chapter.check(
@@ -423,9 +423,11 @@ chapter.check(
 # %% [markdown]
 # ## What we learnt
 #
-# - In `short` runs both dials work: a filter is quieter in a wider VGG-16, and quieter in a later layer.
+# - In `short` runs both dials work: from layer 4 on, a filter is quieter in a wider VGG-16, and with one exception it
+#   is quieter in a later layer.
 # - Their noise falls with width far less steeply than the paper's.
-# - A probe can fail where the layer does not. As printed, layer 10's is held back by that layer's small outputs.
+# - A probe can fail where the layer does not. As printed, layer 10's is handicapped by that layer's small outputs; no
+#   published run shows by how much.
 # - The paper's values, and its claim that the error saturates at layer 10, await runs on its schedule with both probes.
 #
 # [The discussion](3_discussion.ipynb) sets the three families side by side.

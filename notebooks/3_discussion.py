@@ -67,10 +67,10 @@ error = exponents("error")
 # and our own runs are labelled by schedule.
 
 # %% [markdown]
-# Compare only within a schedule. The one on which we have all three families is `short`, with five seeds of LeNet-3 and one
-# to three of each VGG. It shows the paper's pattern: LeNet-3 and VGG-5 cannot be told apart, and VGG-16 is steeper, with an
-# interval clear of both. So over these widths, the error's exponent is not the same in every family. Is the difference small enough for
-# "hardly"? Our rule allows 0.1, and the intervals are too wide to say.
+# Compare only within a schedule. The one on which we have all three families is `short`, with five seeds of LeNet-3 and
+# one to three of each VGG. It shows the paper's pattern: LeNet-3 and VGG-5 cannot be told apart, and VGG-16 is steeper,
+# with an interval clear of both. So over these widths, the error's exponent is not the same in every family. Is the
+# difference small enough for "hardly"? Our rule allows 0.1, and the intervals are too wide to say.
 
 # %%
 noise = exponents("noise")
@@ -227,9 +227,10 @@ rivals = prices.query("error <= @target").groupby("arch").head(1)
 rivals.astype(float)
 
 # %% [markdown]
-# VGG-5 matches the best LeNet-3 with well under half of its weights and under a third of its arithmetic. From two layers to
-# four, depth is the better bargain. But more depth is not always cheaper: the curve of ten layers runs close to that of two,
-# and catches up with VGG-5's only at an error of about 0.3, where that one ends.
+# VGG-5 matches the best LeNet-3 with well under half of its weights and under a third of its arithmetic. Here the
+# deeper network is the better bargain, though it differs in more than depth. But more depth is not always
+# cheaper: the curve of ten layers runs close to that of two, and catches up with VGG-5's only at an error of
+# about 0.3, where that one ends.
 #
 # Does the clock agree? Our records keep the time of an epoch, but they come from several machines, and a time means
 # something only beside another from the same chip, at the same precision and with as many threads. So each of those gets a
@@ -264,6 +265,15 @@ chapter.check(
 chapter.check(
     "well under half of its weights and under a third of its arithmetic",
     lambda: ((rivals.iloc[1] / rivals.iloc[0])[1:] < [0.4, 1 / 3]).all(),
+)
+chapter.check(
+    "VGG-16 is the dearer at this error, and needs more than VGG-5's widest to pass it",
+    lambda: (
+        rivals["multiply-adds"].idxmin() == ("VGG-5", 16)
+        and 0.29 < (end := prices.loc["VGG-5"].iloc[-1]).error < 0.32
+        and prices.loc["VGG-16"].query(f"error <= {end.error}")["multiply-adds"].min()
+        > end["multiply-adds"]
+    ),
 )
 chapter.check(
     "VGG-5 is the quickest, by no more than about half",
@@ -367,6 +377,7 @@ chapter.check(
 # - In `short` runs, error and noise fall with width in all three families.
 # - The paper's tables show the noise falling faster in deeper families. Our `short` runs do not, and cannot refute it.
 # - The errors bend away from a power law, and a few widths cannot say whether they level off or go on to zero.
-# - Width is paid for by its square. For a modest accuracy, four layers are a better bargain than two or ten.
+# - Width is paid for by its square. At the paper's errors, VGG-5 buys a modest accuracy more cheaply
+#   than LeNet-3 or VGG-16.
 #
 # The next chapters are the paper's methods, beginning with [how the networks were trained](4_1_training.ipynb).

@@ -171,7 +171,7 @@ plt.show()
 # **LeNet-3's strong votes against, and its wrong votes for.**
 
 # %% [markdown]
-# They do fall, and in step with the noise: at every width a filter has about as many of the one as of the other.
+# They do fall, and nearly in step with the noise: at every width a filter has about as many of the one as of the other.
 # [A later chapter](beyond_3_negatives.ipynb) asks how they scale, which the paper leaves open.
 #
 # ## None with depth?
@@ -284,7 +284,8 @@ chapter.check(
 # %% [markdown]
 # ## What we learnt
 #
-# - The paper's count holds: in our one run of the widest LeNet-3, a negative element is five or six times as likely in a cluster's row.
+# - The paper's count holds: in our one run of the widest LeNet-3, a negative element is five or six times as likely
+#   in a cluster's row.
 # - Mostly, those rows are just louder. The noise gathers there even more, and at equal loudness little of the excess is left.
 # - LeNet-3's negative elements fall with width, along with its noise.
 # - Our VGGs have negative elements too, though a typical filter of a wide VGG-5 has few.

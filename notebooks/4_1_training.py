@@ -35,8 +35,8 @@ d, seed, schedule, data = chapter.choose("lenet3")
 # ## The networks
 #
 # Each family is a stack of convolutions and a read-out, and `sl.build_model("lenet3", 6)` gives one as a plain PyTorch
-# `Sequential`. The outputs have no biases: a bias belongs to no filter, and would drown the small field that one filter makes
-# on its own.
+# `Sequential`. The outputs have no biases: a bias belongs to no filter, and the authors did not want it to drown the
+# small field that one filter makes on its own.
 #
 # | family | convolutions | measured at | through |
 # |:--|:--|:--|:--|
@@ -147,8 +147,8 @@ plt.show()
 #
 # ## Three schedules
 #
-# The whole paper is about ten million steps, which is hundreds of hours on one CPU core. So we have cheaper schedules beside
-# its own, and no mean or fit in this book mixes two of them.
+# The whole paper is over ten million steps, which is hundreds of hours on one CPU core. So we have cheaper schedules
+# beside its own, and no mean or fit in this book mixes two of them.
 #
 # | schedule | LeNet-3's epochs | a VGG's + its probe's | good for |
 # |:--|--:|--:|:--|
@@ -308,9 +308,10 @@ chapter.check(
 )
 
 # %% [markdown]
-# The validation error is about one point higher. Is that agreement? By the bound that we fixed beforehand, 0.015, it is. By
-# the paper's own words, within one standard deviation, it is not, whether we take our standard deviation or the paper's. We
-# added that stricter reading after seeing the runs, and the verdict gives both.
+# The validation error is about one point higher, in a mean of three seeds that is itself uncertain. Is that agreement?
+# By the bound that we fixed beforehand, 0.015, it is. By the paper's own words, within one standard deviation, it is
+# not, whether we take our standard deviation or the paper's. We added that stricter reading after seeing the runs, and
+# the verdict gives both.
 #
 # ## Verdicts
 
@@ -334,8 +335,8 @@ luck = np.sqrt(2 * p * (1 - p) / 10_000)  # two counts of 10,000 coin tosses
 print(f"standard deviation of the difference: {luck:.4f}")
 
 # %% [markdown]
-# That is more than the standard deviation between seeds, which all share one test set and so never feel its luck. The strict
-# reading can fail with nothing amiss.
+# That is more than either standard deviation in the table above. Those are between seeds, which all share one test set
+# and so never feel its luck. The strict reading can fail with nothing amiss.
 #
 # ### 2. What if we had peeked?
 #

@@ -140,10 +140,10 @@ show.downloads(
 # %% [markdown]
 # ## Two slightly deeper relatives
 #
-# LeNet-3 and VGG-5 are cut down from LeNet-5 and VGG-6, which have more fully connected layers after the same filters.
-# The paper remarks that those layers buy a little accuracy: about 0.43 for LeNet-5 against 0.387 at $d = 6$, and about
-# 0.71 for VGG-6 against 0.692 at $d = 64$. It gives no recipe for either, so [we choose them](../book/choices.md).
-# Compare rows of one schedule only.
+# LeNet-3 and VGG-5 are cut down from LeNet-5 and VGG-6, which have more layers after the same filters. The paper
+# remarks that those layers buy a little accuracy: about 0.43 for LeNet-5 against 0.387 at $d = 6$, and about 0.71 for
+# VGG-6 against 0.692 at $d = 64$. It gives no recipe for either, so [we choose them](../book/choices.md). Compare rows
+# of one schedule only.
 
 # %%
 lenets = "arch in ['lenet3', 'lenet5'] and d == 6"
@@ -212,7 +212,7 @@ for y in ["error", "noise"]:
 exponents
 
 # %% [markdown]
-# The error's exponent moves a little, and the noise's triples. This contrast is the paper's main result, and
+# The error's exponent moves a little, and the noise's triples. The paper calls this contrast preliminary, and
 # [the discussion](3_discussion.ipynb) asks whether our runs show it.
 #
 # ### 2. How close is close?

@@ -180,11 +180,15 @@ for name, order in orders.items():
     means = sl.Layer(run.class_means[order], run.weight[order], run.confusion)
     means = means.statistics(threshold)
     now = [clusters_in_order(M, order, threshold) for M in fields]
-    changed = sum(a != b for a, b in zip(now, usual, strict=True))
-    moved[name] = [means["noise"], means["cluster_size"], changed]
+    both = list(zip(now, usual, strict=True))
+    changed = sum(a != b for a, b in both)
+    resized = sum(sorted(map(len, a)) != sorted(map(len, b)) for a, b in both)
+    moved[name] = [means["noise"], means["cluster_size"], changed, resized]
 
 columns = ["mean noise", "mean cluster size", f"filters that change, of {len(fields)}"]
-moved = pd.DataFrame.from_dict(moved, orient="index", columns=columns)
+moved = pd.DataFrame.from_dict(
+    moved, orient="index", columns=[*columns, "in their sizes"]
+)
 moved
 
 # %% tags=["remove-input"]
@@ -195,14 +199,19 @@ chapter.check(
 chapter.check(
     "about half or more", lambda: moved.iloc[1:, 2].min() > 0.45 * len(fields)
 )
+chapter.check(
+    "the sizes change in two filters out of five",
+    lambda: 0.35 < moved["in their sizes"]["reversed"] / len(fields) < 0.45,
+)
 
 # %% [markdown]
 # The paper is right about the averages. In these orders the noise moves by under 1%, and the cluster size by under 3%. It
 # could hardly be otherwise for the noise: the strong votes are the same in any order, and only the few in and around the
 # clusters can change sides.
 #
-# But the cases are not rare. In about half of the filters or more, some pair of labels is parted or brought together. So a list
-# such as "can, fox, leopard, tiger" is partly an accident of the alphabet. Which part?
+# But the cases are not rare. In about half of the filters or more, some pair of labels is parted or brought together.
+# The paper's own example is narrower, a change in the clusters' *sizes*, and the reverse order brings that about in two
+# filters out of five. So a list such as "can, fox, leopard, tiger" is partly an accident of the alphabet. Which part?
 #
 # ## Clusters without an order
 #
@@ -361,7 +370,7 @@ for cut in [0.1, 0.3, 0.6]:
 deeper
 
 # %% [markdown]
-# Less. VGG-5's exponent hardly moves, and VGG-16's about doubles.
+# Less, by these fits, which have one to three seeds. VGG-5's exponent hardly moves, and VGG-16's about doubles.
 
 # %% tags=["remove-input"]
 chapter.check(
@@ -379,7 +388,8 @@ chapter.check(
 # %% [markdown]
 # ## What we learnt
 #
-# - The threshold is a convention. LeNet-3's noise falls with width at each one from 0.1 to 0.6, but its exponent depends on the choice.
+# - The threshold is a convention. LeNet-3's noise falls with width at each one from 0.1 to 0.6, but its exponent
+#   depends on the choice.
 # - The order of the labels hardly moves a layer's mean noise, so the power laws do not hang on it.
 # - It does change the clusters of most filters. Before you tell a story about two classes in one cluster, check that they are twins.
 #

@@ -36,8 +36,9 @@ if not (isinstance(target, float) and 0 < target < 1):
 # The first is the paper's. The second adds a parameter, and so is bound to fit better. The third is there to keep the second
 # honest: it has as many parameters, and bends too, but has no floor.
 #
-# We fit them to our LeNet-3 runs, on both schedules, and to the paper's three tables. `fit_floor` weights each point by $\sigma$, the
-# standard deviation between seeds. Our `paper` runs have one seed, so for them we borrow the paper's $\sigma$.
+# We fit them to our LeNet-3 runs, on both schedules, and to the paper's three tables. `fit_floor` weights each
+# point by $\sigma$, the standard deviation between single seeds. Our `paper` runs have one seed, so for them we
+# borrow the paper's $\sigma$.
 
 # %%
 lenet = (
@@ -101,9 +102,10 @@ plt.show()
 # **What a power law leaves unexplained.**
 
 # %% [markdown]
-# Five bowls. In each, the errors are above the line at both ends and under it in between, so the curve is flattening. The sum of
-# the squared misses, $\chi^2$, puts a number on it. For a true law it would be about the number of widths less the number of
-# parameters, which here is 1 to 3.
+# Five bowls. In each, the errors are above the line at both ends and under it in between, so the curve is flattening.
+# The sum of the squared misses, $\chi^2$, puts a number on it. For a true law and one seed it would be about the number
+# of widths less the number of parameters, which here is 1 to 3. All rows but the first are means of five seeds or more,
+# and should give only a fifth of that.
 
 # %%
 chi_square = pd.DataFrame({name: fit.chi_square for name, fit in fits.items()}).T
@@ -119,10 +121,13 @@ chapter.check(
     lambda: all(min(m.iloc[0], m.iloc[-1]) > 0 and m.min() < -2 for m in misses),
 )
 plain, floored, slower = chi_square.drop("our LeNet-3, short").to_numpy().T
-spread = [curves[f"our LeNet-3, {s}"].error_seed_std.mean() for s in ["paper", "short"]]
 chapter.check(
-    "on short the seeds differ more, and the bend is faint",
-    lambda: spread[0] < spread[1] and chi_square.iloc[1, 0] < 15,
+    "short misses by more than five seeds allow, and a bend removes less than half",
+    lambda: (
+        set(curves["our LeNet-3, short"].seeds) == {5}
+        and 5 * (short := chi_square.loc["our LeNet-3, short"])["power law"] > 25
+        and short.min() > short["power law"] / 2
+    ),
 )
 chapter.check(
     "either bent law removes most of it, and they are close",
@@ -138,9 +143,10 @@ chapter.check(
 )
 
 # %% [markdown]
-# The power law misses by far more than the seeds can explain, in the paper's own tables as in our `paper` runs. Either bent law removes most
-# of that, though for LeNet-3 not all. But the two do about equally well, and for VGG-16 the one *without* a floor does better.
-# Our `short` runs, whose seeds differ more, show the bend only faintly, and there it may come from too little training.
+# The power law misses by far more than the seeds can explain, in the paper's own tables as in our `paper` runs. Either
+# bent law removes most of that, though for LeNet-3 not all. But the two do about equally well, and for VGG-16 the one
+# *without* a floor does better. Our `short` runs also miss by more than five seeds allow, but there a bent law removes
+# less than half of it, so they say little about a bend.
 #
 # ## Is there a floor?
 #
@@ -161,10 +167,11 @@ chapter.check(
 )
 
 # %% [markdown]
-# Every 95% interval reaches down to zero. How can that be, when the bend is so plain? Because $\sigma$ covers only the luck of the
-# seed. Most widths also have their own learning rate and other settings, which may suit them a little better or worse. So `fit_floor` judges
-# the scatter from the misses themselves, and three parameters leave only one or two of four or five points to judge it by. That is
-# very little, and the interval, from the F distribution, is wide to match.
+# Every 95% interval reaches down to zero. How can that be, when the bend is so plain? Because $\sigma$ covers only
+# the luck of the seed. Most widths also have their own learning rate and other settings, which may suit them a
+# little better or worse. So `fit_floor` judges the scatter from the misses themselves, and three parameters leave
+# only one or two of four or five points to judge it by. That is very little, and the interval, from the F
+# distribution, is wide to match.
 #
 # ## Which law predicts?
 #
@@ -225,7 +232,7 @@ chapter.check(
 #
 # ## What we learnt
 #
-# - A power law describes the measured errors roughly. They **bend** away from it by more than the seeds allow, in the paper's tables and
-#   in our LeNet-3 runs (`paper` schedule, one seed).
+# - A power law describes the measured errors roughly. They **bend** away from it by more than the seeds allow, in the
+#   paper's tables and in our LeNet-3 runs (`paper` schedule, one seed).
 # - Four or five widths **cannot tell a floor from a slower fall to zero**. Every floor's interval includes zero.
 # - So the data neither show that any error can be reached, nor that it cannot. That would take more widths, and above all wider ones.

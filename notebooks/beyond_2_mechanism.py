@@ -27,9 +27,9 @@ chapter = Chapter("beyond_2_mechanism", globals())
 # %% [markdown]
 # ## One mistake
 #
-# Take VGG-5 at $d = 16$ on the `paper` schedule, with 128 filters in its last layer. So that we cannot pick a mistake for its looks, we
-# take the *first* test image that it gets wrong, in the order of `sl.load_dataset`. That image is stored with the
-# library, so this page needs no data set.
+# Take VGG-5 at $d = 16$ on the `paper` schedule, with 128 filters in its last layer. So that we cannot pick a mistake
+# for its looks, we take the *first* test image that it gets wrong, in the order of `sl.load_dataset`. That image is
+# stored with the library, so this page needs no data set.
 
 # %%
 vgg = sl.load_run("vgg5", 16, schedule="paper")
@@ -95,8 +95,9 @@ chapter.check(
 
 # %% [markdown]
 # The story stands. The baseline does lean towards the orchid, but too little to undo the signal's lead, whereas the
-# noise is enough on its own. Yet look at the noise's vote for the *apple*: without the baseline it is large and positive.
-# The other filters know something too. Nor is the signal blameless. It prefers the apple to the orchid, but likes two other flowers better still:
+# noise is enough on its own. Yet look at the noise's vote for the *apple*: without the baseline it is large and
+# positive. The other filters know something too. Nor is the signal blameless. It prefers the apple to the orchid, but
+# likes two other flowers better still:
 
 # %%
 split.nlargest(3, "signal")[["name", "filters", "signal", "noise", "logit"]]
@@ -174,9 +175,10 @@ chapter.check(
 # most of the others the clusters' own filters prefer the wrong class. And either way, the noise saves more answers than
 # it spoils.
 #
-# The last two rows say why. Left to choose among all 100 classes, the noise gets a quarter of the images right, and
-# when it is centred it beats the signal. Together, the many filters that do not know a class say as much as the few that do. This is one
-# network at threshold 0.3, and its clusters were found on these same images, which if anything flatters the signal.
+# The last two rows say why. Left to choose among all 100 classes, the noise gets a quarter of the images right,
+# and when it is centred it beats the signal. Together, the many filters that do not know a class say as much as
+# the few that do. This is one network at threshold 0.3, and its clusters were found on these same images, which
+# if anything flatters the signal.
 #
 # ## Quieter filters, but more of them
 #
@@ -234,7 +236,7 @@ laws
 #
 # In every family the noise per filter falls, and the noise of the layer *rises*. The number of filters grows as $d$, so
 # the total could fall only if the first exponent were below −1. The separation rises all the same. So the paper's
-# better ratio of signal to noise is there, but it does not come from there being less noise.
+# better ratio of signal to noise is there, but it does not come from there being less noise in all.
 #
 # ## Filters that learnt nothing
 #
@@ -353,15 +355,17 @@ chapter.check("hardly any recurs", lambda: len(first & second) < 0.05 * len(firs
 
 # %% [markdown]
 # The best pair are nearly twins, the middle pair are only loosely alike, and hardly any cluster recurs member for
-# member. So two seeds share some *themes*, and few clusters. A
-# cluster's exact members depend on the seed, and even on [the order of the classes](4_9_clusters_and_noise.ipynb).
+# member. So two seeds share some *themes*, and few clusters. A cluster's exact members depend on the seed, and even on
+# [the order of the classes](4_9_clusters_and_noise.ipynb).
 #
 # ## What we learnt
 #
-# - Noise can overrule the filters that know a class, but in VGG-5 that is about a third of the mistakes, or fewer.
+# - Noise can overrule the filters that know a class, but in our one VGG-5 (`paper` schedule) that is about a third of
+#   the mistakes, or fewer.
 # - The votes outside the clusters are not mere noise. They save more answers than they spoil, with or without their baseline.
 # - A wider layer has quieter filters and more noise in all. With untrained filters, width lowers the error with no clear
 #   fall in noise. So less noise may be part of the mechanism, but these runs do not show it to be the cause.
 # - Two seeds find similar filters, and seldom the very same clusters.
 #
-# The [chapter on pruning](beyond_5_pruning.ipynb) removes the votes outside the clusters, and lets the read-out learn to do without them.
+# The [chapter on pruning](beyond_5_pruning.ipynb) removes the votes outside the clusters, and lets the read-out
+# learn to do without them.

@@ -123,8 +123,8 @@ chapter.check(
 )
 
 # %% [markdown]
-# The power law is closer each time, and except for VGG-5 it typically misses by under a tenth. So our answer to the paper's question is
-# yes, roughly a power law, over the widths that we tried.
+# The power law is closer each time, and except for VGG-5 it typically misses by under a tenth. So our answer to the
+# paper's question is yes, roughly a power law, over the widths that we tried.
 #
 # ## The noise's mirror image?
 #
@@ -149,9 +149,9 @@ plt.show()
 # **Negative elements per noise element**, as means over seeds.
 
 # %% [markdown]
-# In LeNet-3 there are. Its ratio falls, as the table showed, but never strays far from 1. In the VGGs it drops to a half or less. Yet
-# the thinnest VGG-16 is balanced like a LeNet-3, at its *tenth* layer. So in thin networks on this schedule, negative elements are no privilege of the
-# first layers.
+# In LeNet-3 there are. Its ratio falls, as the table showed, but never strays far from 1. In the VGGs it drops to a
+# half or less. Yet the thinnest VGG-16 is balanced like a LeNet-3, at its *tenth* layer. So in thin networks on this
+# schedule, negative elements are no privilege of the first layers.
 #
 # Why should there be any? Look into one run, and add up each row of a filter's matrix.
 
@@ -179,8 +179,9 @@ chapter.check(
 )
 
 # %% [markdown]
-# Every row sums to zero, near enough. That is no coincidence. Adding the same field to all outputs changes no answer, so the loss has no
-# use for such a common part, and weight decay wears it away. So after long training, a filter votes against as much as it votes for.
+# Every row sums to zero, near enough. That is no coincidence. Adding the same field to all outputs changes no answer,
+# so the loss has no use for such a common part, and weight decay wears it away. So after long training, a filter votes
+# against as much as it votes for.
 #
 # The only freedom is in how those votes are spread. If they are as concentrated as the votes in favour, they cross the threshold as
 # often. If they are spread thinly over many outputs, few do. A filter with no negative elements still has its negative votes.
@@ -238,7 +239,9 @@ chapter.check(
 #
 # ## What we learnt
 #
-# - The negative elements fall with the width in all three families, roughly as a power law in LeNet-3 and VGG-16, and faster than the noise.
-# - In LeNet-3 there are about as many of them as noise elements. In the wider VGGs there are far fewer, but not none (`short` schedule).
+# - The negative elements fall with the width in all three families, roughly as a power law in LeNet-3 and VGG-16, and
+#   faster than the noise.
+# - In LeNet-3 there are about as many of them as noise elements. In the wider VGGs there are far fewer, but not none
+#   (`short` schedule).
 # - Negative votes need no mechanism of their own: in a fully trained LeNet-3, a filter's votes sum to zero.
 # - From its first epoch to its last, LeNet-3's error falls and its noise *rises*.

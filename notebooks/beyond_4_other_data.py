@@ -22,9 +22,10 @@ chapter = Chapter("beyond_4_other_data", globals())
 # %% [markdown]
 # ## Four other tasks
 #
-# Three of them keep only the first 10, 20 or 50 of CIFAR-100's classes. That leaves the images as they are, and shrinks the matrices and the
-# training set. The fourth is Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017): ten kinds of clothing, in grey, which we enlarge from 28 to 32
-# pixels. Every run has the `short` schedule and the paper's settings for CIFAR-100. Nothing was tuned.
+# Three of them keep only the first 10, 20 or 50 of CIFAR-100's classes. That leaves the images as they are, and shrinks
+# the matrices and the training set. The fourth is Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017): ten kinds of
+# clothing, in grey, which we enlarge from 28 to 32 pixels. Every run has the `short` schedule and the paper's settings
+# for CIFAR-100. Nothing was tuned.
 
 # %%
 results = sl.load_results(runs, threshold=threshold)
@@ -155,8 +156,8 @@ chapter.check(
 )
 
 # %% [markdown]
-# There four runs are enough: every seed shows the fall, and more steeply than any new task does. So with fewer classes the noise seems to
-# fall more slowly, or more erratically. It would take more seeds to say which.
+# There four runs are enough: every seed shows the fall, and more steeply than any new task does. So with fewer classes
+# the noise seems to fall more slowly, or more erratically. It would take more seeds to say which.
 #
 # ## Do the clusters stay small?
 #
@@ -185,15 +186,16 @@ chapter.check(
 # The picture is the familiar one: a few clusters of about two classes, and about as many negative elements as noise, or more. But a
 # cluster of two says less when it rules out eight classes than when it rules out 98.
 #
-# Take all these exponents lightly. The networks are thin, and the thinnest one's noise is a mean over eight filters. A subset has fewer
-# training steps in its 24 epochs, as well as fewer classes. And the three subsets share images, so they are not three independent tests.
+# Take all these exponents lightly. The networks are thin, and the thinnest one's noise is a mean over eight filters. A
+# subset has fewer training steps in its 24 epochs, as well as fewer classes. And the three subsets share images, so
+# they are not three independent tests.
 #
-# To put your own data on this page, train three widths or more with `shallowlib train lenet3 --data ...`, with several seeds if you can, and
-# pass your folder as `runs`.
+# To put your own data on this page, train three widths or more with `shallowlib train lenet3 --data ...`, with several
+# seeds if you can, and pass your folder as `runs`.
 #
 # ## What we learnt
 #
 # - On four other tasks, LeNet-3's error falls with the width (`short` schedule, one seed, $d$ from 3 to 18).
-# - Its noise has a negative fitted exponent in all four, and is **shown to fall in none**. These runs neither confirm the paper's noise law
-#   on other data nor refute it.
+# - Its noise has a negative fitted exponent in all four, and is **shown to fall in none**. These runs neither confirm
+#   the paper's noise law on other data nor refute it.
 # - Small clusters, noise and negative elements appear on every task.

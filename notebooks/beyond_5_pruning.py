@@ -75,7 +75,8 @@ def table(experiment, measure):
 # - `noise` keeps only the other blocks that hold some noise;
 # - `no_negatives` keeps everything but the blocks outside the clusters that hold a negative element.
 #
-# Each stands beside as many blocks picked at random, as the mean of five draws. The numbers are test accuracies, and `none` is the whole read-out.
+# Each stands beside as many blocks picked at random, as the mean of five draws. The numbers are test accuracies, and
+# `none` is the whole read-out.
 
 # %%
 silenced, chance = 1 - table("silenced", "error"), 1 - table("silenced", "random_error")

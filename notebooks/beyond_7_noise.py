@@ -134,7 +134,7 @@ stages[["error", "share", "noise", "centred noise"]]
 
 # %% [markdown]
 # The first stage is nearly all baseline. From there to the last the noise falls to a sixth, but the centred noise only
-# to about a half. So most of the fall with depth goes with the baseline too.
+# to about a half. So in this network, most of the fall with depth goes with the baseline too.
 #
 # Our own networks allow less of this, because a record keeps all the matrices of one layer only: the last convolution, or
 # VGG-16's tenth. Of VGG-16's second layer it keeps up to eight, and of the layers between none. Those few point the same
@@ -255,9 +255,10 @@ chapter.check(
 )
 
 # %% [markdown]
-# On the `short` schedule, centring takes away three quarters of LeNet-3's exponent and over half of VGG-16's, and both changes
-# are clear. LeNet-3's `paper` runs look alike, but with one seed they do not settle it. **VGG-5 is the exception**: it loses
-# as much of its noise, and keeps its exponent. And in all three `short` families, what is left does still fall.
+# On the `short` schedule, centring takes away three quarters of LeNet-3's exponent and over half of VGG-16's. Both
+# changes are clear, though VGG-16's interval also allows a much smaller one. LeNet-3's `paper` runs look alike, but
+# with one seed they do not settle it. **VGG-5 is the exception**: it loses as much of its noise, and keeps its
+# exponent. And in all three `short` families, what is left does still fall.
 
 # %%
 exponents("negatives", "centred negatives")
@@ -332,6 +333,10 @@ chapter.check(
     lambda: (
         np.allclose([old[1].exponent, old[2].exponent], -0.1, atol=0.03)
         and old[3].exponent > 0
+        and sl.fit_scaling(
+            families["VGG-5, short"].eval("kept = `old bar` / noise"), "kept"
+        ).trend
+        == "rises"
     ),
 )
 slopes = pd.DataFrame(by_threshold).map(
@@ -346,8 +351,8 @@ chapter.check(
 )
 
 # %% [markdown]
-# The paper's exponent more than triples between the two, while the centred one stays near −0.1. So *how much* of the exponent
-# is owed to the baseline depends on the threshold.
+# Counted the paper's way, the exponent more than triples between the two, while the centred one stays near −0.1. So
+# *how much* of the exponent is owed to the baseline depends on the threshold.
 #
 # ## Two vectors are nearly enough
 #
@@ -356,9 +361,9 @@ chapter.check(
 #
 # $$M(i, j) \approx u_i \, v_j.$$
 #
-# Such a matrix has *rank one*. We take the baseline as the ballot, and fit each row's loudness by least squares. The
-# mean loudness
-# is then 1, and centring turns $u$ into $u - 1$. Can these 200 numbers, in place of 10,000, predict a filter's noise?
+# Such a matrix has *rank one*. We take the baseline as the ballot, and fit each row's loudness by least squares.
+# The mean loudness is then 1, and centring turns $u$ into $u - 1$. Can these 200 numbers, in place of 10,000,
+# predict a filter's noise?
 
 
 # %%
@@ -401,9 +406,9 @@ plt.show()
 pd.DataFrame(quality).T
 
 # %% [markdown]
-# The model misses a typical filter by about a tenth, though for a few it guesses far too high. So noise is mostly no
-# accident. It is where
-# a fairly loud class meets an output that the filter favours, and a cluster is a set of classes that are both loud and favoured.
+# The model misses a typical filter's noise by about a tenth, though for a few it guesses far too high. So noise is
+# mostly no accident. It is where a fairly loud class meets an output that the filter favours, and a cluster is a set of
+# classes that are both loud and favoured.
 #
 # That lets us ask *why* a wide network has less noise. We make up filters, with the loudness of a thin or a wide LeNet-3
 # and the ballot of either.
@@ -466,13 +471,11 @@ pd.DataFrame(sums).T
 
 # %% [markdown]
 # The baselines work against each other, while the remainders, except in the thinnest network, add up. But the baselines
-# do not cancel
-# completely, least of all in the widest (on `short`), and what is left is a bias on the outputs.
+# do not cancel completely, least of all in the widest (on `short`), and what is left is a bias on the outputs.
 #
-# To see what that is worth we need single images, which class averages cannot give us. The script `results/centring/make.py` puts
-# the 10,000 test images through eight runs, all of seed 0, with and without their baselines. It needs the weights,
-# which the widest
-# runs are published without.
+# To see what that is worth we need single images, which class averages cannot give us. The script
+# `results/centring/make.py` puts the 10,000 test images through eight runs, all of seed 0, with and without their
+# baselines. It needs the weights, which the widest runs are published without.
 
 # %%
 images = pd.read_csv(sl.results_path("centring/images.csv"), index_col=[0, 1, 2])
@@ -504,10 +507,8 @@ chapter.check(
 # Single images vary more than class averages do, so the baseline's share of *their* fields is smaller, though still over half.
 #
 # Yet the repair is easy. Centre every filter, and give the outputs one ordinary bias, the sum of the baselines. Each
-# field is then
-# exactly what it was, for every image. **We have two networks that give the same answers, and one has less than half of
-# the other's
-# noise.**
+# field is then exactly what it was, for every image. **We have two networks that give the same answers, and one has
+# less than half of the other's noise.**
 #
 # ## Is it a missing bias, or something learnt?
 #
@@ -554,33 +555,29 @@ chapter.check(
 
 # %% [markdown]
 # The baseline is there before any filter has learnt anything, and is larger still. Here neither it nor the noise is
-# seen to shrink
-# with the width, though one seed leaves wide intervals.
+# seen to shrink with the width, though one seed leaves wide intervals.
 #
 # Notice also that these poor networks have about as little *centred* noise as the trained ones, or less. So the centred
-# count is no
-# better measure of a good filter, and everywhere else this book keeps the paper's definition.
+# count is no better measure of a good filter, and everywhere else this book keeps the paper's definition.
 #
 # ## What this means for the paper
 #
 # The paper's measurement stands: counted its way, the noise falls as a network widens. And the fall reflects something
-# real, since
-# the filters of a wide, trained network are more selective.
+# real, since the filters of a wide, trained network are more selective.
 #
 # Its explanation fares less well. It says that noise votes for wrong classes and so blurs the answer, and that less
-# noise is *why*
-# wide networks do better. But most of that noise rests on a constant, which partly cancels between filters, and which
-# can be moved
-# into a bias without changing one answer. The count alone therefore cannot set the error. Selective filters may yet be the reason
-# that width helps; [our controls](beyond_2_mechanism.ipynb) look at that, and this chapter neither shows it nor rules it out.
+# noise is *why* wide networks do better. But most of that noise rests on a constant, which partly cancels between
+# filters, and which can be moved into a bias without changing one answer. The count alone therefore cannot set the
+# error. Selective filters may yet be the reason that width helps; [our controls](beyond_2_mechanism.ipynb) look at
+# that, and this chapter neither shows it nor rules it out.
 #
 # ## What we learnt
 #
 # - In the layers that the paper measures, two thirds to nine tenths of a field matrix is a **baseline**, the same for
 #   every class, which acts as a bias.
-# - Without it, about three fifths or more of the noise is gone, and at the paper's threshold so is most of LeNet-3's
-#   fall with width. VGG-5 keeps its exponent, if the centred matrices are normalised again.
+# - Without it, about three fifths or more of the noise is gone, and at the paper's threshold so is most of
+#   LeNet-3's fall with width (`short` schedule, five seeds). VGG-5 keeps its exponent, if the centred matrices
+#   are normalised again.
 # - A filter is close to one **ballot**, cast with a **loudness** that depends on the class. Those two vectors predict its noise.
 # - Networks with the same answers can differ severalfold in noise. Read it as a sign of how selective the filters are,
-#   and not as a
-#   count of mistakes.
+#   and not as a count of mistakes.

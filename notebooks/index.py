@@ -26,10 +26,11 @@ plt.show()
 # %% [markdown]
 # 1. **The error's power law holds for LeNet-3**, the one family that we ran in full, with one seed at each width.
 # 2. Its noise falls too, but our runs are too few to confirm the paper's exponent.
-# 3. In short runs of the deeper VGGs both fall, but the noise far more slowly than in the paper, so its main claim, that
-#    depth steepens this fall, is **not confirmed**.
+# 3. In short runs of the deeper VGGs both fall, but the noise far more slowly than in the paper, so its suggestion that
+#    depth steepens this fall is **not confirmed**.
 # 4. The error's line bends a little, and neither our data nor the paper's can tell a floor from a slower fall to zero.
-# 5. **Most of the noise comes from a baseline** that does not depend on the input, and so does most of its fall in LeNet-3.
+# 5. **Most of the noise comes from a baseline** that does not depend on the input. In short runs of LeNet-3, so does
+#    most of its fall, at the paper's threshold.
 
 # %% tags=["remove-input"]
 show.text(
@@ -64,7 +65,7 @@ chapter.check(
     ),
 )
 chapter.check(
-    "both fall, the noise far more slowly, and the main claim is not confirmed",
+    "both fall, the noise far more slowly, and the steepening is not confirmed",
     lambda: (
         all(
             sl.fit_scaling(rows(arch, "short"), "error").falls
@@ -99,15 +100,16 @@ chapter.check(
     ),
 )
 chapter.check(
-    "and so does most of its fall in LeNet-3",
+    "in short runs of LeNet-3, so does most of its fall, by the whole interval",
     lambda: (
         sl.fit_scaling(
-            (lenets := rows("lenet3", "paper")).assign(
-                noise=[sl.load_run(id).centred().noise for id in lenets.id]
+            (lenets := rows("lenet3", "short")).assign(
+                kept=[sl.load_run(id).centred().noise for id in lenets.id]
+                / lenets.noise
             ),
-            "noise",
-        ).exponent
-        > sl.fit_scaling(lenets, "noise").exponent / 2
+            "kept",
+        ).interval[0]
+        > -sl.fit_scaling(lenets, "noise").exponent / 2
     ),
 )
 

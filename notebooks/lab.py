@@ -284,7 +284,8 @@ verdict("noise")
 # - Fit again with only three runs of different widths. What did the rest of the class buy you?
 # - On photographs, and after 240 epochs, [both fall](2_1_lenet3.ipynb). If your result differs,
 #   name two possible reasons, and an experiment that would tell them apart.
-# - Would you have found the same clusters if you had started at the bottom? [Section 4.9](4_9_clusters_and_noise.ipynb) has the answer.
+# - Would you have found the same clusters if you had started at the bottom?
+#   [Section 4.9](4_9_clusters_and_noise.ipynb) has the answer.
 #
 # ## What we learnt
 #

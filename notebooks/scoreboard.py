@@ -1,8 +1,8 @@
 # %% [markdown]
 # # The scoreboard: which claims hold?
 #
-# Here is each measurable claim of [Tevet et al. (2024)](../book/bibliography.md), with a rule for judging it and the verdict
-# that the rule gives. Nobody types a verdict: add a run, and this page follows.
+# Here are the measurable claims of [Tevet et al. (2024)](../book/bibliography.md), each with a rule for judging it and
+# the verdict that the rule gives. Nobody types a verdict: add a run, and this page follows.
 
 # %% tags=["parameters", "remove-input"]
 runs = None  # a folder of your own runs
@@ -29,8 +29,13 @@ show.text(verdicts.tally(chapter))
 # from a claim's own control. The rules and their bounds are ours, and [some of them changed](#Rules-that-changed) after we had
 # seen the runs. The paper comes with no code, so a failure may lie in [our choices](../book/choices.md) as well as in the paper.
 #
-# One claim is missing: that less noise is the *mechanism* behind the smaller error. That is an interpretation, and it has
-# [a chapter of its own](beyond_2_mechanism.ipynb).
+# An exponent must clear its bound by its whole 95% interval, but a mean only by one standard error, which is a
+# weaker test. With one seed, the paper's standard deviation stands in for an error or a noise, and any other
+# number is taken as it is.
+#
+# Two claims have no rule. That less noise is the *mechanism* behind the smaller error is an interpretation, with
+# [a chapter of its own](beyond_2_mechanism.ipynb). That the labels' order matters in a negligible number of filters
+# [is not so in our runs](4_9_clusters_and_noise.ipynb).
 #
 # ## LeNet-3
 
@@ -70,8 +75,9 @@ verdicts.scoreboard(chapter, "4_1_training", "4_8_raw_data", "4_9_clusters_and_n
 # %% [markdown]
 # ## Rules that changed
 #
-# We fixed the rules before the published runs, though after a few pilot runs. A rule that is rewritten with the answer in
-# sight deserves less trust, so here is each such change, with its reason and the claims that it touches.
+# We fixed the rules after a few pilot runs, and before all but the first few published ones. A rule that is
+# rewritten with the answer in sight deserves less trust, so here is each such change, with its reason and the
+# claims that it touches.
 
 # %% tags=["remove-input"]
 verdicts.changes()

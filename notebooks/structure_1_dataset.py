@@ -87,9 +87,9 @@ for name, project in {"PCA": pca, "LDA": lda}.items():
     print(f"{name} keeps the classes apart: {apart}")
 
 # %% [markdown]
-# **Linearly separable** means that a flat boundary puts every point on its own side. Beware of it in many dimensions: with
-# about half as many dimensions as points, even random labels pass (Cover's theorem). So we judge a space by *test* images,
-# and call each by its nearest class mean. Guessing would get 0.01.
+# **Linearly separable** means that a flat boundary puts every point on its own side. Beware of it in many dimensions:
+# with well over half as many dimensions as points, even random labels pass (Cover's theorem). So we judge a space by
+# *test* images, and call each by its nearest class mean. Guessing would get 0.01.
 
 # %%
 pd.DataFrame({"share of test images right": cifar["accuracy"]})
@@ -218,12 +218,13 @@ chapter.check(
 )
 
 # %% [markdown]
-# In the first four columns, random filters give about the same ratios as trained ones, though fewer of them earn a star. That makes sense: a
-# row of a field matrix is a class's mean response, so classes that look alike have similar rows under almost any filter. Only
-# in texture, the last column, are the trained filters' clusters closer at every width.
+# In the first four columns, random filters give about the same ratios as trained ones, though fewer of them
+# earn a star. That makes sense: a row of a field matrix is a class's mean response, so classes that look alike
+# have similar rows under almost any filter. Only in texture, the last column, are the trained filters' clusters
+# closer at every width.
 #
-# A ratio near 1 does not rule likeness out, by the way. If filters favour unusual classes, which are far from everything, it goes up however
-# those are paired.
+# A ratio near 1 does not rule likeness out, by the way. If filters favour unusual classes, which are far from
+# everything, it goes up however those are paired.
 #
 # ## What we learnt
 #

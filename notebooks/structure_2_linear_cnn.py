@@ -196,9 +196,9 @@ learnt["s"], learnt["half learnt at step"] = s, (cnn.a > s / 2).argmax(axis=0)
 learnt.rename_axis("mode")
 
 # %% [markdown]
-# The first mode is what all four have in common. The second sets the disc and the square against the diamond and the cross, and the others draw
-# finer distinctions. Again they are learnt in order of strength. This network has one filter, so its outputs for the four
-# images *are* that filter's field matrix, and we can look for clusters in it.
+# The first mode is what all four have in common. The second sets the disc and the square against the diamond and the
+# cross, and the others draw finer distinctions. Again they are learnt in order of strength. This network has one
+# filter, so its outputs for the four images *are* that filter's field matrix, and we can look for clusters in it.
 
 
 # %%
@@ -326,9 +326,9 @@ chapter.check(
 )
 
 # %% [markdown]
-# The guess holds in only two networks of seven, the VGG-5s. Of the five LeNet-3s, only the widest shows a clear effect along the strongest
-# modes, and four show a small one along the weakest, where the guess allows none. It was a long shot: these runs saw colour and were
-# trained on cross-entropy, and the theory covers neither.
+# The guess holds in only two networks of seven, the VGG-5s. Of the five LeNet-3s, only the widest shows a clear effect
+# along the strongest modes, and four show a small one along the weakest, where the guess allows none. It was a long
+# shot: these runs saw colour and were trained on cross-entropy, and the theory covers neither.
 #
 # ## What we learnt
 #

@@ -66,7 +66,8 @@ made_up = {
 pd.DataFrame(made_up, index=["tree filter", "oak filter"])
 
 # %% [markdown]
-# A filter that treats the five trees alike has a specificity near 0. One that ignores the superclasses scores 80/99, or 0.81, on average.
+# A filter that treats the five trees alike has a specificity near 0. One that ignores the superclasses scores
+# 80/99, or 0.81, on average.
 #
 # Now a real network. Its stored survey has these measures for every filter whose activity varies over the test images, and
 # the same for an **untrained** control with random weights.
@@ -105,10 +106,11 @@ plt.show()
 print(f"correlation: {sl.structure.connectivity(activity)[0, 1]:.2f}")
 
 # %% [markdown]
-# The survey holds that correlation $c$ for every pair of filters: for one half of the test images above a matrix's diagonal, and for the other half below.
-# `layout` joins every two filters of a layer by a spring of rest length $\sqrt{2(1 - c)}$, so that filters which agree want to be
-# close, and lets them settle in three dimensions. With strength `coupling`, it also pulls each towards its three best partners
-# in the layer before. We build the map from one half of the images, and check its distances on the other.
+# The survey holds that correlation $c$ for every pair of filters: for one half of the test images above a matrix's
+# diagonal, and for the other half below. `layout` joins every two filters of a layer by a spring of rest length
+# $\sqrt{2(1 - c)}$, so that filters which agree want to be close, and lets them settle in three dimensions. With
+# strength `coupling`, it also pulls each towards its three best partners in the layer before. We build the map from one
+# half of the images, and check its distances on the other.
 
 
 # %%
@@ -165,8 +167,8 @@ plt.show()
 # left and right edges meet. The key gives each region's favourite superclass, and its mean dedication to it.
 
 # %% [markdown]
-# There it is: a region for trees, more dedicated than any other, and a second, milder one. The layers are coupled, so they share one frame. Choose a superclass, and see whether its red
-# patch stays in place from one layer to the next.
+# There it is: a region for trees, more dedicated than any other, and a second, milder one. The layers are coupled, so
+# they share one frame. Choose a superclass, and see whether its red patch stays in place from one layer to the next.
 
 # %% tags=["remove-input"]
 frames.atlas(
@@ -202,9 +204,9 @@ compared
 # All four trained VGGs have a region for trees. No untrained network has one, and no LeNet-3, though its few filters
 # leave room for only a few regions.
 #
-# The other two measures call for more care. Chance would give a dedication of 0.05 and a specificity of 0.81, and the *untrained* networks
-# are far from both, so beating chance is no sign of learning. Only the gap between neighbouring columns is the work of training. It
-# has the same sign in all eight, but with one seed a small gap may be luck.
+# The other two measures call for more care. Chance would give a dedication of 0.05 and a specificity of 0.81, and the
+# *untrained* networks are far from both, so beating chance is no sign of learning. Only the gap between neighbouring
+# columns is the work of training. It has the same sign in all eight, but with one seed a small gap may be luck.
 #
 # ## Back to the clusters
 #
@@ -217,8 +219,8 @@ print(f"mean dedication to the classes in its own clusters: {own.mean():.2f}")
 print(f"to all the others: {others.mean():.2f}")
 
 # %% [markdown]
-# They do (the survey's clusters are at threshold 0.3). So do the clusters keep to the superclasses? Call two classes 0 apart if they share
-# one, and 1 apart if not, and use [the first chapter's test](structure_1_dataset.ipynb).
+# They do (the survey's clusters are at threshold 0.3). So do the clusters keep to the superclasses? Call two classes 0
+# apart if they share one, and 1 apart if not, and use [the first chapter's test](structure_1_dataset.ipynb).
 
 # %%
 results = sl.load_results(runs).query("dataset == 'cifar100' and variant == ''")
@@ -276,7 +278,8 @@ chapter.check(
 )
 
 # %% [markdown]
-# Two classes in a cluster share a superclass about four times as often as by chance. That still leaves over four pairs in five that do not.
+# Two classes in a cluster share a superclass about four times as often as by chance. That still leaves over four
+# pairs in five that do not.
 #
 # ## What we learnt
 #
@@ -285,4 +288,5 @@ chapter.check(
 # - Random filters already prefer some superclasses to others, so every such measure needs an untrained control.
 # - A filter's clusters hold the classes that excite it, and follow the superclasses only loosely.
 #
-# Correlating units and looking for groups is how living networks are studied too. [The last chapter](structure_4_bursts.ipynb) turns to those.
+# Correlating units and looking for groups is how living networks are studied too.
+# [The last chapter](structure_4_bursts.ipynb) turns to those.

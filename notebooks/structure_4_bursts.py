@@ -123,14 +123,16 @@ print(f"bursts in a random train: median {np.median(false):.0f}, up to {max(fals
 #
 # ## Who fires with whom?
 #
-# Two busy electrodes often coincide by luck. The **spike time tiling coefficient** (Cutts and Eglen, 2014) allows for that. Let
-# $P_A$ be the share of A's spikes within `dt` of a spike of B, and $T_B$ the share of the whole recording that is so close to one. Then
+# Two busy electrodes often coincide by luck. The **spike time tiling coefficient** (Cutts and Eglen, 2014) allows for
+# that. Let $P_A$ be the share of A's spikes within `dt` of a spike of B, and $T_B$ the share of the whole recording
+# that is so close to one. Then
 #
 # $$\mathrm{STTC} = \frac12 \left(\frac{P_A - T_B}{1 - P_A T_B} + \frac{P_B - T_A}{1 - P_B T_A}\right),$$
 #
-# which is 1 for identical trains and near 0 for independent ones. The matrix of all pairs looks like a well-behaved field matrix, so
-# the paper's own algorithm can search it for clusters. For a null we shift each train around the recording at random, which keeps its rate and
-# its bursts and breaks only its timing. An electrode with under 30 spikes says too little, and counts as silent.
+# which is 1 for identical trains and near 0 for independent ones. The matrix of all pairs looks like a well-behaved
+# field matrix, so the paper's own algorithm can search it for clusters. For a null we shift each train around the
+# recording at random, which keeps its rate and its bursts and breaks only its timing. An electrode with under 30 spikes
+# says too little, and counts as silent.
 
 
 # %%
@@ -160,8 +162,9 @@ plt.show()
 #
 # ## A real culture grows up
 #
-# Cotterill, Charlesworth, Thomas, Paulsen and Eglen (*J. Neurophysiol.* 116, 2016) published recordings of neurons derived from human stem cells. A stored survey
-# follows one culture, `tc65`, for five minutes at each of eleven ages, with the same steps as above and `dt` = 0.05 s.
+# Cotterill, Charlesworth, Thomas, Paulsen and Eglen (*J. Neurophysiol.* 116, 2016) published recordings of neurons
+# derived from human stem cells. A stored survey follows one culture, `tc65`, for five minutes at each of eleven ages,
+# with the same steps as above and `dt` = 0.05 s.
 
 # %%
 culture = sl.structure.load_survey("recordings")
@@ -184,8 +187,9 @@ plt.show()
 # percentile of the shifts.
 
 # %% [markdown]
-# Firing comes first, and firing together comes later. On day 21 the electrodes are busy, and burst far more than random trains, but each
-# keeps its own time. (On that day cleaning drops over half of the spikes, so it matters.) Are there clusters?
+# Firing comes first, and firing together comes later. On day 21 the electrodes are busy, and burst far more
+# than random trains, but each keeps its own time. (On that day cleaning drops over half of the spikes, so it
+# matters.) Are there clusters?
 
 # %%
 largest = days[["active"]].rename(columns={"active": "electrodes"})
@@ -222,12 +226,13 @@ chapter.check(
 )
 
 # %% [markdown]
-# None for five weeks, then a pair, and on days 59 and 73 one cluster holds most of the electrodes. No shifted recording has any. The last three
-# recordings have too few active electrodes to say much.
+# None for five weeks, then a pair, and on days 59 and 73 one cluster holds most of the electrodes. No shifted recording
+# has any. The last three recordings have too few active electrodes to say much.
 #
 # ## What we learnt
 #
-# - **Are there clusters without a data set?** Yes. In this one culture, electrodes that first fired alone had formed a large cluster by day 59.
+# - **Are there clusters without a data set?** Yes. In this one culture, electrodes that first fired alone had formed a
+#   large cluster by day 59.
 # - Bursts and coincidences both turn up by chance, so each measure needs its null.
 # - The likeness to a filter ends at the algorithm. These are groups of *units* that act together, closer to the regions of
 #   [the atlas](structure_3_atlas.ipynb) than to the paper's groups of *classes*.

@@ -28,7 +28,8 @@ FAMILIES = {"lenet3": "2_1_lenet3", "vgg5": "2_2_vgg5", "vgg16": "2_3_vgg16"}  #
 STYLE = {"error": ".3f", "noise": ".0f"}
 BY_INTERVAL = (
     "An exponent is now judged by its 95% interval, and a quantity falls if that lies below zero. "
-    "The first rule took one standard error from the seeds alone, and could mistake chance for a trend."
+    "The first rules compared means, step by step for the error, with one standard error from the seeds alone, "
+    "and could mistake chance for a trend."
 )
 
 
@@ -578,6 +579,8 @@ HEADS = [("lenet5", "LeNet-5", "lenet3", 6), ("vgg6", "VGG-6", "vgg5", 64)]
     "about the largest in the paper's tables.",
     bounds={"little": 0.1, "lone": 0.005},
     needs="LeNet-5 beside LeNet-3 at d = 6, and VGG-6 beside VGG-5 at d = 64",
+    changed="LeNet-5 and VGG-6 had no rule at first, since the paper gives no recipe for them. "
+    "This one was written after the runs of LeNet-3 and VGG-5, and before any of theirs.",
 )
 def deeper_heads(runs: Evidence, little: float, lone: float) -> Finding | None:
     ours, on, checks = [], [], []
