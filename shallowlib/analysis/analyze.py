@@ -47,7 +47,7 @@ def analyze(
         data: Anything that ``load_dataset`` takes or returns, or a (train, test) pair of DataLoaders or Datasets.
         transform: From an RGB PIL image, at its own size, to the model's input tensor. Without one, a
             source's images are 32 x 32 and scaled to [-1, 1].
-        class_names: One per label, in place of the data's own. The data's own in another order renumber the labels.
+        class_names: One per label, in place of the data's own.
         readout: None trains a probe. ``"own"`` takes the model's output as the logits, and a module or its
             name that module's output; they must be linear in the layer.
         filter_axis: The axis of the layer's output that holds the filters, such as 1 or -1. None finds it.

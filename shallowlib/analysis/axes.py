@@ -13,6 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from ..data.originals import note
+
 # By function, not by module: a LayerNorm2d is an nn.LayerNorm whose channels come first.
 _CHANNELS = {
     **dict.fromkeys(["conv1d", "conv2d", "conv3d", "conv_transpose2d", "batch_norm", "group_norm"], 1),
@@ -51,7 +53,7 @@ def find_axis(name: str, layer: nn.Module, forward: Callable[[], Any], given: in
         return given % output.ndim
     if len(shape) == 1:
         return 1
-    step_axis = None
+    traced = step_axis = None
     for turn in range(len(counting.axes), 0, -1):  # the very last step may lie on another branch
         dyed = _output(layer, forward, _Dye(turn))
         if dyed is None or dyed.shape != output.shape:
@@ -61,19 +63,25 @@ def find_axis(name: str, layer: nn.Module, forward: Callable[[], Any], given: in
             narrow = [
                 axis for axis in axes if stain.transpose(0, axis).flatten(1).any(1).float().mean() <= 0.5
             ]
-            if len(narrow) == 1:
-                return narrow[0]
-            step_axis = counting.axes[turn - 1]
+            traced, step_axis = narrow[0] if len(narrow) == 1 else None, counting.axes[turn - 1]
             break
-    if len(shape) == 3:
-        # No trace: PyTorch's convention holds, unless the shape or the last step speaks against it.
-        looks_first, looks_last = shape[0] != shape[1] == shape[2], shape[0] == shape[1] != shape[2]
-        if looks_first or not (looks_last or step_axis == -1):
-            return 1
-    raise ValueError(
-        f"The layer {name!r} gives {shape} for each image, and it is not clear which axis holds the filters; "
-        f"pass filter_axis=1 for {shape[0]:,} filters or filter_axis=-1 for {shape[-1]:,}."
+    # A map is usually square. A linear step may run along its rows, so there a trace is only a hint.
+    maps = len(shape) == 3
+    looks_first, looks_last = (
+        maps and shape[0] != shape[1] == shape[2],
+        maps and shape[0] == shape[1] != shape[2],
     )
+    if traced == 1 or (traced and not looks_first):
+        return traced
+    unclear = (
+        f"The layer {name!r} gives {shape} for each image, and it is not clear which axis holds the filters"
+    )
+    way_out = f"pass filter_axis=1 for {shape[0]:,} filters or filter_axis=-1 for {shape[-1]:,}"
+    if not maps or (looks_last and step_axis == -1):
+        raise ValueError(f"{unclear}; {way_out}.")
+    if traced or looks_last or (step_axis == -1 and not looks_first):
+        note(f"{unclear}, so it is read as (filters, height, width); to be sure, {way_out}.")
+    return 1
 
 
 class _Dye(TorchFunctionMode):

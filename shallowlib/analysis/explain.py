@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from .. import _checks as check
 from ..architectures import IMAGE_SIDE
 from ..data.augment import scale
+from ..data.pixels import as_picture
 from ..filters.clusters import THRESHOLD
 from ..filters.layer import Layer
 from .features import check_finite, check_shape, pooled
@@ -120,8 +121,8 @@ def top_images(
             for row in strength.argsort(descending=True, stable=True)[:count].tolist()
         ]
         best = sorted(best, key=lambda found: -found[2])[:count]
-    names = dict(enumerate(feeds.names or feeds.own_names))
-    rows = [(row, label, names.get(label, str(label)), strength) for row, label, strength, _ in best]
+    classes = _classes(layer, list(feeds.own_names))
+    rows = [(row, *classes.get(label, (label, str(label))), strength) for row, label, strength, _ in best]
     table = pd.DataFrame(rows, columns=["row", "label", "name", "activation"])
     table["origin"] = table["row"] if feeds.origins is None else feeds.origins[table["row"]]
     if ax is not None:
@@ -131,6 +132,16 @@ def top_images(
         pictures = [(image.float().cpu().numpy() - low) / (high - low or 1) for *_, image in best]
         mosaic(pictures, table, ax)
     return table
+
+
+def _classes(layer: Layer, theirs: list[str]) -> dict[int, tuple[int, str]]:
+    """For each label of a data set with these names: the layer's label and name, or for other classes its own."""
+    names = layer.class_names
+    measured = layer.record["data"].get("class_names", names) if isinstance(layer, Analysis) else names
+    if theirs != measured and sorted(theirs) == sorted(measured):
+        return {label: (ours, names[ours]) for label, ours in enumerate(map(measured.index, theirs))}
+    same = theirs in (measured, [], [str(label) for label in range(len(names))])
+    return dict(enumerate(enumerate(names if same else theirs)))
 
 
 def strongest(layer: Layer, data: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -185,7 +196,7 @@ class _Reader:
             if self.transform is not None:
                 pixels = as_input(picture, self.transform)
             elif self.inputs["preprocessing"] == SCALED:
-                pixels = scale(torch.tensor(np.array(picture.convert("RGB")))[None])[0]
+                pixels = scale(torch.tensor(np.array(as_picture(picture)))[None])[0]
         self._check(images := pixels.detach()[None].contiguous())
         return images
 
@@ -201,9 +212,7 @@ class _Reader:
                 "pass that preprocessing as transform=, or the test loader as data."
             )
         size = max(_BATCH // int(np.prod(self.inputs["shape"] or _BATCH)), 1)
-        feeds, names = open_feeds(data, self.transform, size, True), self.layer.class_names
-        ours = not feeds.is_named and feeds.classes in (None, len(names))
-        return feeds.named(names) if ours or sorted(feeds.own_names) == sorted(names) else feeds
+        return open_feeds(data, self.transform, size, True)
 
     def activations(self, feeds: Feeds) -> Iterator[tuple[int, Tensor, Tensor, Tensor]]:
         """For each test batch its first row, its images and labels, and their (N, filters) activations."""

@@ -62,10 +62,6 @@ class FeatureStore:
     def __len__(self) -> int:
         return len(self._labels)
 
-    @property
-    def labels(self) -> np.ndarray:
-        return np.array(self._labels, dtype=np.int64)
-
     def expect(self, shape: tuple[int, ...]) -> None:
         self.shape = self.shape or shape
         check_shape(self.layer, self.shape, shape)

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from ..architectures import MAX_CLASSES
 from ..data.augment import scale
 from ..data.dataset import Split, check_labels
-from ..data.originals import Originals, Stored, shrink
+from ..data.originals import Originals, Stored, check_blanks, shrink
 from ..data.pixels import as_picture
 from ..data.sources import open_source
 
@@ -36,7 +36,6 @@ class Feed:
         self, name: str, batches: Iterable[tuple[Tensor, Tensor]], length: int | None, progress: bool
     ):
         self.name, self.batches, self.length, self.progress = name, batches, length, progress
-        self.renumbered = torch.arange(MAX_CLASSES)  # what becomes of each of the data's labels
         self.labels: set[int] = set()
         self.shapes: set[tuple[int, ...]] = set()
         self.low, self.high = np.inf, -np.inf
@@ -44,7 +43,7 @@ class Feed:
     def read(self) -> Generator[tuple[Tensor, Tensor]]:
         with tqdm(desc=f"Reading {self.name} images", total=self.length, **bar_options(self.progress)) as bar:
             for images, given in self.batches:
-                labels = self.renumbered[self._whole(given, len(images))]
+                labels = self._whole(given, len(images))
                 self.labels.update(labels.tolist())
                 self.shapes.add(tuple(images.shape[1:]))
                 low, high = float(images.min()), float(images.max())
@@ -81,16 +80,9 @@ class Feeds:
     fingerprint: str | None = None
     origins: np.ndarray | None = None  # of the test images, as in Dataset.origins
     names: Sequence[str] | None = None
-    # A data set that edits its labels may no longer number them as it lists its classes.
-    relabelled: bool = False
-
-    @property
-    def is_named(self) -> bool:
-        """Whether the data says which class each label is."""
-        return not self.relabelled and list(self.own_names) != list(map(str, range(len(self.own_names))))
 
     def named(self, names: Sequence[str] | None) -> "Feeds":
-        """With other class names. The data's own in another order renumber the labels, and rename nothing."""
+        """With other class names."""
         if names is None:
             return self
         if isinstance(names, str | Mapping | Set) or not isinstance(names, Collection):
@@ -100,9 +92,6 @@ class Feeds:
         names = [str(name) for name in names]
         if self.classes is not None:
             check_labels(self.name, np.arange(self.classes), np.arange(self.classes), names)
-        if self.is_named and sorted(set(names)) == sorted(self.own_names):
-            order = torch.tensor([names.index(name) for name in self.own_names])
-            self.train.renumbered[: len(order)] = self.test.renumbered[: len(order)] = order
         return replace(self, names=names)
 
     def describe(self) -> dict[str, Any]:
@@ -115,13 +104,14 @@ class Feeds:
             "preprocessing": self.preprocessing,
         }
 
-    def class_names(self, *, test_only: bool = False) -> tuple[str, ...]:
-        """One name per label, once the labels that have been read are in order."""
-        train, test = self.test.labels if test_only else self.train.labels, self.test.labels
-        names = self.names
-        if names is None and len(self.own_names) == len(train | test):
-            names = self.own_names
-        return check_labels(self.name, np.array([*train]), np.array([*test]), names)
+    def class_names(self, *, test_only: bool = False) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """One name per label, once the labels that have been read are in order: the result's, and the data's own."""
+        train, test = (
+            np.array([*feed.labels]) for feed in (self.test if test_only else self.train, self.test)
+        )
+        own = self.own_names if len(self.own_names) == len(np.union1d(train, test)) else None
+        names = check_labels(self.name, train, test, own if self.names is None else self.names)
+        return names, check_labels(self.name, train, test, own)
 
 
 def open_feeds(data: Any, transform: Transform | None, batch_size: int, progress: bool) -> Feeds:
@@ -138,7 +128,12 @@ def open_feeds(data: Any, transform: Transform | None, batch_size: int, progress
             known = shrink(source, quietly=True)
     names = check_labels(known.name, known.train.labels, known.test.labels, known.class_names)
     train, test = (
-        Feed(name, _source_batches(split, transform, batch_size), len(split.labels), progress)
+        Feed(
+            name,
+            _source_batches(f"{name} images of {known.name}", split, transform, batch_size),
+            len(split.labels),
+            progress,
+        )
         for name, split in (("training", source.train), ("test", source.test))
     )
     preprocessing = SCALED if transform is None else TRANSFORMED
@@ -161,8 +156,9 @@ def as_input(image: Any, transform: Transform | None) -> Tensor:
         )
     if transform is None:
         return torch.as_tensor(image).detach()
+    image = as_picture(image)
     try:
-        tensor = transform(image.convert("RGB"))
+        tensor = transform(image)
     except TypeError as error:
         raise ValueError(
             f"transform fails on a PIL image ({error}); put ToTensor() before steps such as Normalize."
@@ -192,25 +188,21 @@ def _from_loaders(data: Any, transform: Transform | None, size: int, progress: b
         Feed(name, _loader_batches(name, x, transform, size), _length(x), progress)
         for name, x in zip(("training", "test"), data, strict=True)
     )
-    sets = [_data_set(loader) for loader in data]
-    train_names, test_names = map(_suggested_names, sets)
+    train_names, test_names = map(_suggested_names, data)
     if train_names and test_names and train_names != test_names:
         first, second = next(pair for pair in zip_longest(train_names, test_names) if pair[0] != pair[1])
         raise ValueError(
             f"The training loader has the class {first!r} where the test loader has {second!r}; "
             "give both the same classes in the same order."
         )
-    relabelled = any(getattr(dataset, "target_transform", None) for dataset in sets)
     preprocessing = "your DataLoaders" if transform is None else TRANSFORMED
-    return Feeds(train, test, "your data", preprocessing, test_names, relabelled=relabelled)
+    return Feeds(train, test, "your data", preprocessing, test_names)
 
 
-def _data_set(loader: Any) -> Any:
+def _suggested_names(loader: Any) -> list[str]:
     dataset = getattr(loader, "dataset", loader)
-    return _data_set(dataset) if isinstance(dataset, Subset) else dataset
-
-
-def _suggested_names(dataset: Any) -> list[str]:
+    while isinstance(dataset, Subset):
+        dataset = dataset.dataset
     classes = getattr(dataset, "classes", None)
     return list(map(str, classes)) if isinstance(classes, list | tuple) else []
 
@@ -225,15 +217,22 @@ def _length(loader: Any) -> int | None:
 
 
 def _source_batches(
-    split: Split | Stored, transform: Transform | None, size: int
+    what: str, split: Split | Stored, transform: Transform | None, size: int
 ) -> Iterator[tuple[Tensor, Tensor]]:
+    extremes = []
     for start in range(0, len(split.labels), size):
         images, labels = split.images[start : start + size], torch.tensor(split.labels[start : start + size])
         if transform is None:
             # Contiguous, because many models call view() on their maps.
             yield scale(torch.tensor(images)).contiguous(), labels
         else:
-            yield _stack([as_input(as_picture(image), transform) for image in images]), labels
+            pictures = [as_picture(image) for image in images]
+            extremes += [(np.min(ends := picture.getextrema()), np.max(ends)) for picture in pictures]
+            yield _stack([as_input(picture, transform) for picture in pictures]), labels
+    # Files are first opened here. They are not refused, since the transform may stretch a dark image.
+    if isinstance(split, Stored) and isinstance(split.images, list):
+        darkest, brightest = np.transpose(extremes)
+        check_blanks(what, darkest, brightest, split.origins, refuse=False)
 
 
 def _loader_batches(

@@ -38,14 +38,14 @@ def with_probes(taps: Taps, feeds: Feeds, pool: int | None, probe: LogisticProbe
         _extract(taps, feeds.train, train, pool, feeds.train.length or 0)
         for name in taps.layers:
             train[name].expect(test[name].shape)
-            names = feeds.class_names()
+            names, own_names = feeds.class_names()
             weight = probe.fit(train[name], len(names), taps.hardware.device, feeds.train.progress)
             tally = Tally(*weight.shape)
             for features, labels in test[name].batches():
                 tally.add(features, labels, (features.flatten(1) @ weight.flatten(1).T).argmax(1))
             readout = {"kind": "probe", **vars(probe), "images": len(train[name])}
             weight = weight.view(len(names), *train[name].shape)
-            results[name] = _result(name, taps, feeds, names, pool, readout, tally, weight)
+            results[name] = _result(name, taps, feeds, names, own_names, pool, readout, tally, weight)
     return results
 
 
@@ -68,13 +68,14 @@ def with_own_readout(taps: Taps, feeds: Feeds) -> dict[str, Analysis]:
             f"the label {max(found)}" if max(found) >= outputs else f"test images of {len(found):,} classes"
         )
         raise wrong_outputs(outputs, fault)
-    names = feeds.class_names(test_only=True)
-    if feeds.names is None:
-        order = model_order(tally.confusion, names, taps.model)
+    names, own_names = feeds.class_names(test_only=True)
+    if order := model_order(tally.confusion, own_names, names, taps.model):
         tally.sums, tally.confusion = tally.sums[order], tally.confusion[order]
-        names = tuple(names[label] for label in order)
+        own_names = tuple(own_names[label] for label in order)
+        if sorted(names) == sorted(own_names):  # other names are taken to be those of the outputs
+            names = own_names
     note_disorder(tally.confusion)
-    return {name: _result(name, taps, feeds, names, own.pool, {"kind": "own"}, tally, own.weight)}
+    return {name: _result(name, taps, feeds, names, own_names, own.pool, {"kind": "own"}, tally, own.weight)}
 
 
 def _extract(taps: Taps, feed: Feed, stores: dict[str, FeatureStore], pool: int | None, to_come: int) -> None:
@@ -100,13 +101,14 @@ def _result(
     taps: Taps,
     feeds: Feeds,
     names: tuple[str, ...],
+    own_names: tuple[str, ...],
     pool: int | None,
     readout: dict[str, Any],
     tally: Tally,
     weight: Tensor,
 ) -> Analysis:
     """``weight`` is (classes, channels, ...), for the maps as pooled."""
-    record = {
+    record: dict[str, Any] = {
         "layer": layer,
         "data": {
             "name": feeds.name,
@@ -119,6 +121,8 @@ def _result(
         "readout": readout,
         "class_names": list(names),
     }
+    if own_names != names:
+        record["data"]["class_names"] = list(own_names)
     # A group's channels become positions of one filter, whose field is then the sum of theirs.
     shape = len(names), weight.shape[1] // taps.group, -1
     means = tally.class_means.astype(np.float32)  # as the file holds them

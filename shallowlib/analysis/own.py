@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,28 +77,33 @@ def find_bias(taps: Taps, image: Tensor) -> Tensor:
     return _checked(taps(image, replace=torch.zeros_like)[1], 1)[0]
 
 
-def model_order(confusion: np.ndarray, names: Sequence[str], model: nn.Module) -> list[int]:
-    """For each of the model's outputs, the data's label.
+def model_order(
+    confusion: np.ndarray, names: Sequence[str], given: Sequence[str], model: nn.Module
+) -> list[int] | None:
+    """For each of the model's outputs the data's label, or None if the data's order stands.
 
-    Folders are numbered as text sorts, with 10 before 2. Whether the model was trained on that order, on
-    the numbers' or on the one that it declares, only its answers can tell.
+    Folders are numbered as text sorts, with 10 before 2. Whether the model was trained on that order, on the
+    ``given`` one, on the numbers' or on the one that it declares, only its answers can tell.
     """
-    labels = list(range(len(names)))
-    by_number = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
-    orders = {"with their numbers rising": sorted(labels, key=by_number.__getitem__)}
     declared = getattr(getattr(model, "config", None), "id2label", None) or {}
-    if sorted(declared.values()) == sorted(set(names)):
-        orders["as its id2label does"] = [names.index(name) for _, name in sorted(declared.items())]
-    for how, order in orders.items():
-        moved = np.not_equal(order, labels)
+    candidates = {
+        "as class_names does": given,
+        "with their numbers rising": sorted(names, key=partial(re.sub, r"\d+", lambda x: x[0].zfill(20))),
+        "as its id2label does": [name for _, name in sorted(declared.items())],
+    }
+    for how, listed in candidates.items():
+        if not len(listed) == len(set(listed)) == len(names) or set(listed) != set(names):
+            continue
+        order = [names.index(name) for name in listed]
+        moved = np.not_equal(order, range(len(order)))
         before, after = confusion.diagonal()[moved].sum(), confusion[order].diagonal()[moved].sum()
         if after - before > 2 * math.sqrt(after + before):  # more than chance would give
             note(
                 f"The model orders the classes {how}, so they are read that way; in the data's order "
-                f"its error would be {error_rate(confusion):.2f}. Pass class_names= to fix the order yourself."
+                f"its error would be {error_rate(confusion):.2f}."
             )
             return order
-    return labels
+    return None
 
 
 def note_disorder(confusion: np.ndarray) -> None:

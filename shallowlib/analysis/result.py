@@ -17,7 +17,7 @@ FORMAT = Format(
         "layer": str,
         "class_names": [str],
         "model": {"class": str, "fingerprint": str},
-        "data": {"name": str, "test_images": int},
+        "data": {"name": str, "test_images": int, "class_names": ([str], ...)},
         "inputs": {"shape": ([int], None), "min": float, "max": float, "preprocessing": str},
         "features": {"shape": [int], "read": [int]},
         "view": (..., {"filter_axis": int, "group": int, "pool": (int, None), "head": (str, None)}),

@@ -60,8 +60,12 @@ def shrink(source: Originals, *, quietly: bool = False) -> Dataset:
         f"{source.name}, with {count:,} images,", copies * count * int(np.prod(_SHAPE)), "use fewer images"
     )
     (train, resized_train), (test, resized_test) = _shrink(source.train), _shrink(source.test)
-    _check_blanks(source.name, "training", train, source.train)
-    _check_blanks(source.name, "test", test, source.test)
+    for which, images, stored in (
+        ("training", train.images, source.train),
+        ("test", test.images, source.test),
+    ):
+        extremes = images.min((1, 2, 3)), images.max((1, 2, 3))
+        check_blanks(f"{which} images of {source.name}", *extremes, stored.origins)
     data = make_dataset(source.name, train, test, source.class_names, built_in=source.built_in)
     if (resized := resized_train + resized_test) and not quietly:
         images = (source.train if resized_train else source.test).images
@@ -90,20 +94,21 @@ def _shrink(split: Stored) -> tuple[Split, int]:
     return Split(images, split.labels), resized
 
 
-def _check_blanks(name: str, which: str, split: Split, stored: Stored) -> None:
-    """Refuse a split with nothing to see. Single blank images, or a class of them, may be meant."""
-    black = split.images.max((1, 2, 3)) < DARKEST_WHITE
-    blank = black | (split.images.min((1, 2, 3)) >= _BLANK_WHITE)
+def check_blanks(
+    what: str, darkest: np.ndarray, brightest: np.ndarray, origins: np.ndarray, *, refuse: bool = True
+) -> None:
+    """Refuse a split with nothing to see, by each image's extremes. Some blank images may be meant."""
+    black = brightest < DARKEST_WHITE
+    blank = black | (darkest >= _BLANK_WHITE)
     if not blank.any():
         return
     first = blank.argmax()
     way_out = (
-        f"the brightest pixel is {split.images[first].max()} of 255; stretch the values to run from 0 to 255"
+        f"the brightest pixel is {brightest[first]} of 255; stretch the values to run from 0 to 255"
         if black[first]
         else "all is white or transparent; save it on an opaque background of another colour"
     )
-    found = f"{blank.sum():,} of the {len(blank):,} {which} images of {name} are blank"
-    found += f": in image {stored.origins[first]}, {way_out}"
-    if blank.all():
+    found = f"{blank.sum():,} of the {len(blank):,} {what} are blank: in image {origins[first]}, {way_out}"
+    if refuse and blank.all():
         raise ValueError(f"{found}.")
     note(f"{found}, unless that is meant.")

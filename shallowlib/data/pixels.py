@@ -1,6 +1,7 @@
 """One image, however it was stored, as 8-bit RGB."""
 
 import struct
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,15 @@ from PIL import Image, ImageOps
 SUFFIXES = ".avif .bmp .gif .jfif .jp2 .jpeg .jpg .pbm .pgm .png .ppm .tif .tiff .webp".split()  # noqa: SIM905
 
 
-def as_picture(image: np.ndarray | Path, *, enough: int | None = None) -> Image.Image:
-    """An image file, or a (H, W, channels) uint8 array, as an upright RGB picture.
+def as_picture(image: np.ndarray | Path | Image.Image, *, enough: int | None = None) -> Image.Image:
+    """An image file, a (H, W, channels) uint8 array or a picture in any mode, as an upright RGB picture.
 
     With ``enough``, a large JPEG is decoded at a fraction of its size that still has that many pixels a side.
     """
     if isinstance(image, np.ndarray):
         return _opaque(Image.fromarray(image[..., 0] if image.shape[2] == 1 else image))
     try:
-        with Image.open(image) as file:
+        with nullcontext(image) if isinstance(image, Image.Image) else Image.open(image) as file:
             if enough:
                 file.draft(None, (enough, enough))
             picture = ImageOps.exif_transpose(file)

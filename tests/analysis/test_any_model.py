@@ -210,14 +210,21 @@ def test_a_groups_field_is_the_sum_of_its_channels(images):
     assert grouped.error == single.error and "2 groups of 3 channels" in str(grouped)
 
 
+MIXED = nn.Sequential(nn.Linear(12, 12), Calls(lambda x: x / x.norm(dim=-1, keepdim=True)))
+
+
 @pytest.mark.parametrize(
-    ("before", "shape"),
-    [
-        (nn.Identity(), (7, 7, 12)),
-        (nn.Identity(), (5, 12)),
-        (nn.Sequential(nn.Linear(12, 12), Calls(lambda x: x / x.norm(dim=-1, keepdim=True))), (7, 4, 12)),
-    ],
+    ("before", "shape"), [(nn.Identity(), (7, 7, 12)), (MIXED, (7, 4, 12)), (nn.Linear(12, 12), (7, 12, 12))]
 )
+def test_maps_in_doubt_keep_pytorchs_order_and_get_a_note(before, shape, capsys):
+    model, inputs = nn.Sequential(before), torch.randn(len(LABELS), *shape)
+    found = analyse(model, "0", inputs)
+    assert "filter_axis=1 for 7 filters or filter_axis=-1 for 12" in capsys.readouterr().err
+    np.testing.assert_array_equal(found.fields, analyse(model, "0", inputs, filter_axis=1).fields)
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize(("before", "shape"), [(nn.Identity(), (5, 12)), (MIXED, (7, 7, 12))])
 def test_an_axis_that_cannot_be_traced_is_asked_for(before, shape):
     model, inputs = nn.Sequential(before), torch.randn(len(LABELS), *shape)
     with pytest.raises(ValueError, match=f"filter_axis=1 for {shape[0]} filters or filter_axis=-1 for 12"):

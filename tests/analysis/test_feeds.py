@@ -1,5 +1,6 @@
 """Data in every form gives what plain loaders give, with the labels in the right order."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -93,15 +94,59 @@ def test_numbered_folders_are_read_in_the_models_order(tmp_path, capsys, pattern
     assert top.sort_values("row")["name"].tolist() == sorted(names)
 
 
-def test_the_datas_own_names_in_another_order_renumber_the_labels(tmp_path, capsys):
-    names = ["dog", "ant", "cat"]
-    data, model = folders(tmp_path, names), reader(range(3))
+def test_the_datas_own_names_in_the_models_order_put_the_labels_right(tmp_path, capsys):
+    names = list("bcdefa")
+    data, model = folders(tmp_path, names), reader(range(6))
     assert sl.analyze(model, "0", data, readout="own").error == 1
     assert "error is 1.00, and 0.00 with the classes in another order" in capsys.readouterr().err
-    for readout in ("own", None):
-        result = sl.analyze(model, "0", data, readout=readout, class_names=names, pool=None)
-        assert (result.error, result.class_names) == (0, names)
-        assert result.class_means[:, 0].argmax(1).tolist() == [0, 1, 2]
+    result = sl.analyze(model, "0", data, readout="own", class_names=names)
+    assert (result.error, result.class_names) == (0, names)
+    assert result.class_means[:, 0].argmax(1).tolist() == list(range(6))
+    assert "as class_names does" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("readout", [None, "own"])
+def test_the_datas_own_names_in_another_order_otherwise_only_rename_the_labels(tmp_path, readout):
+    data, model, names = folders(tmp_path, "abcdef"), reader(range(6)), list("bcdefa")
+    plain, named = (
+        sl.analyze(model, "0", data, readout=readout, class_names=given, pool=None) for given in (None, names)
+    )
+    np.testing.assert_array_equal(named.fields, plain.fields)
+    np.testing.assert_array_equal(named.confusion, plain.confusion)
+    named.save(tmp_path / "named.npz")
+    top = sl.load_analysis(tmp_path / "named.npz").top_images(0, data, model=model).sort_values("row")
+    assert (named.class_names, top["name"].tolist(), top["label"].tolist()) == (names, names, [*range(6)])
+
+
+def test_names_for_numbered_folders_are_those_of_the_models_outputs(tmp_path):
+    data, names = folders(tmp_path, [str(number) for number in range(12)]), list("abcdefghijkl")
+    result = sl.analyze(reader(range(12)), "0", data, readout="own", class_names=names)
+    assert (result.error, result.class_names) == (0, names)
+    top = result.top_images(0, data)
+    assert [names[int(origin.split("/")[1])] for origin in top["origin"]] == top["name"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour", "cause"),
+    [("RGBA", (255, 255, 255, 0), "transparent"), ("I;16", 255, "pixel is 1 of 255")],
+)
+def test_blank_files_are_named_though_a_transform_reads_them(tmp_path, capsys, mode, colour, cause):
+    data = folders(tmp_path, "ab")
+    sl.analyze(reader(range(2)), "0", data, transform=ToTensor(), epochs=1)
+    assert capsys.readouterr().err == ""
+    Image.new(mode, (32, 32), colour).save(data / "test/b/0.png")
+    sl.analyze(reader(range(2)), "0", data, transform=ToTensor(), epochs=1)
+    assert re.search(
+        f"1 of the 2 test images .* blank: in image test/b/0.png, .*{cause}", capsys.readouterr().err
+    )
+
+
+def test_a_data_sets_pictures_are_read_as_a_folders_are():
+    pictures = [(Image.new("I;16", (4, 4), 257 * 51), 0), (Image.new("RGBA", (4, 4), (0, 0, 0, 0)), 1)]
+    result = sl.analyze(
+        nn.Sequential(nn.Identity()), "0", [pictures] * 2, transform=ToTensor(), pool=1, epochs=1
+    )
+    np.testing.assert_allclose(result.class_means[..., 0], [[0.2] * 3, [1] * 3], atol=1e-6)
 
 
 def test_labels_that_a_data_set_has_put_in_order_stay_so(tmp_path):
