@@ -52,7 +52,6 @@ def _sweep(args: Namespace) -> int:
     from ..runs.jobs import prepare
     from ..runs.store import user_folder
     from ..runs.sweep import choose_slots, sweep
-    from ..runs.train import check_memory
 
     options = slurm.check_options(args.slurm_option) if args.slurm and not args.dry_run else {}
     root = user_folder(args.runs)
@@ -61,11 +60,12 @@ def _sweep(args: Namespace) -> int:
     to_train = ("new", "started", "failed") if args.retry else ("new", "started")
     pending = [job for job in jobs if outcomes[job].state in to_train]
     threads = 1 if args.threads is None else check.whole("--threads", args.threads, 1)
-    if args.dry_run or not args.slurm:  # a cluster's nodes are not this machine
-        for job in pending:
-            check_memory(job.spec, job.hardware(args.device, threads), len(datasets[job.source].class_names))
+    slots = []
+    if pending and (args.dry_run or not args.slurm):  # a cluster's nodes are not this machine
+        classes = {job: len(datasets[job.source].class_names) for job in pending}
+        slots = choose_slots(classes, args.device, args.jobs, threads)
     if args.dry_run:
-        _list(outcomes, pending, datasets, choose_slots(pending, args.device, args.jobs, threads), threads)
+        _list(outcomes, pending, datasets, slots, threads)
         return 0
     del datasets  # each process loads its own
 
@@ -75,7 +75,6 @@ def _sweep(args: Namespace) -> int:
         if args.slurm:
             outcomes |= slurm.sweep(pending, options, args.device, args.threads, args.jobs)
         else:
-            slots = choose_slots(pending, args.device, args.jobs, threads)
             outcomes |= sweep(pending, slots, threads, args.max_minutes)
 
     counts = Counter(outcome.state for outcome in outcomes.values())
@@ -97,7 +96,7 @@ def _list(
     from ..runs.estimate import estimate_seconds, say_duration
 
     # Each run goes to the core or card that is free first. The processes on one card take turns.
-    busy = [0.0] * len(slots if slots[0] == "cpu" else set(slots))
+    busy = [0.0] * len(slots if "cpu" in slots else set(slots))
     to_train = set(pending)
     for job, outcome in outcomes.items():
         time = ""

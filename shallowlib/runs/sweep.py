@@ -7,6 +7,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
@@ -23,15 +24,31 @@ from ..device.hardware import choose_hardware
 from ..training.loop import Paused, Watcher
 from .jobs import Job, Outcome
 from .progress import RunBar
-from .train import memory_needed
+from .train import check_memory, memory_needed
 
 RUNS_PER_GPU = 4
 PROCESS_BYTES = 1_200_000_000  # PyTorch and a data set the size of CIFAR-100
+_SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit PyTorch's threads and CUDA state
 
 
-def choose_slots(jobs: list[Job], device: str, count: int | None, threads: int) -> list[str]:
-    """A device for each process: one per core, or a few per card, as far as memory allows."""
+def choose_slots(jobs: dict[Job, int], device: str, count: int | None, threads: int) -> list[str]:
+    """A device for each process, once each job, with its number of classes, is known to fit in memory.
+
+    Whoever looks at a card holds a part of it until they end, and in exclusive mode all of it. So a child looks.
+    """
+    if device == "cpu" or not torch.cuda.device_count():
+        return _choose_slots(jobs, device, count, threads)
+    with ProcessPoolExecutor(1, _SPAWN) as child:
+        with _deaf():
+            slots = child.submit(_choose_slots, jobs, device, count, threads)
+        return slots.result()
+
+
+def _choose_slots(jobs: dict[Job, int], device: str, count: int | None, threads: int) -> list[str]:
+    """One per core, or a few per card, as far as memory allows."""
     chosen = choose_hardware(device, threads=threads)
+    for job, classes in jobs.items():
+        check_memory(job.spec, chosen, classes)
     devices = [str(chosen.device)]
     if devices == ["cuda"]:
         devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
@@ -52,7 +69,6 @@ def sweep(
 ) -> dict[Job, Outcome]:
     """Train ``jobs``. After ``max_minutes`` none starts, and those under way stop at the end of an epoch."""
     deadline = time.time() + 60 * max_minutes if max_minutes else float("inf")
-    context = multiprocessing.get_context("spawn")  # a fork would inherit PyTorch's threads and CUDA state
     waiting, free = deque(jobs), list(range(len(slots)))
     running: dict[Any, _Running] = {}
     outcomes = dict.fromkeys(jobs, Outcome("paused"))
@@ -60,8 +76,8 @@ def sweep(
         while True:
             while waiting and free and time.time() < deadline:
                 job, slot = waiting.popleft(), free.pop(0)
-                ours, theirs = context.Pipe(duplex=False)
-                process = context.Process(target=_work, args=(job, slots[slot], threads, deadline, theirs))
+                ours, theirs = _SPAWN.Pipe(duplex=False)
+                process = _SPAWN.Process(target=_work, args=(job, slots[slot], threads, deadline, theirs))
                 with _deaf():
                     process.start()
                     running[ours] = _Running(job, slot, process, RunBar(job.spec, position=slot))
@@ -120,9 +136,8 @@ class _Running:
 
 
 def _work(job: Job, device: str, threads: int, deadline: float, pipe: Connection) -> None:
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # the parent answers Ctrl-C; on Windows this is not inherited
+    # The parent answers Ctrl-C. On Windows a worker does not inherit that.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     # If the parent is killed, the next report breaks the pipe and ends this process too.
     watcher = Watcher(lambda *progress: pipe.send(progress), lambda: time.time() >= deadline)

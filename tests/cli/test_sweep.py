@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+import torch
 
 import shallowlib as sl
 from shallowlib.runs import sweep as local
@@ -158,6 +159,23 @@ def test_runs_that_share_a_card_are_not_promised_to_be_faster(sweep, monkeypatch
     for slots, total in ((["cpu"] * 4, "10 min"), (["cuda:0", "cuda:1"] * 2, "20 min")):
         monkeypatch.setattr(local, "choose_slots", lambda *_, slots=slots: slots)
         assert f"about {total}" in sweep("seed = [0, 1, 2, 3]", "--dry-run")[1]
+
+
+@pytest.mark.slow
+def test_the_sweep_itself_never_touches_a_card(sweep, monkeypatch):
+    """Only this process counts a card, so its children train on the CPU."""
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr("shallowlib.device.hardware.card_fault", lambda _: pytest.fail("took the card"))
+    assert sweep("epochs = 1")[:2] == (0, "1 finished, 0 failed.\n")
+
+
+def test_a_card_that_cannot_be_used_is_named_once_for_all_runs(sweep, monkeypatch):
+    monkeypatch.setattr(local, "choose_slots", local._choose_slots)  # the child would not see this card
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr("shallowlib.device.hardware.card_fault", lambda _: "too old")
+    monkeypatch.setattr("shallowlib.runs.estimate.estimate_seconds", lambda *_: 600)
+    status, _, err = sweep("seed = [0, 1, 2]", "--dry-run")
+    assert (status, err.count("Using the CPU")) == (0, 1)
 
 
 @pytest.mark.slow
