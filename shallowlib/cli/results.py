@@ -136,7 +136,7 @@ def _publish(args: Namespace) -> None:
     from ..runs.publish import publish
     from ..runs.store import user_folder
 
-    if not (project_root() / "pyproject.toml").exists():
+    if project_root().name == "_project":
         raise OSError(
             "An installed shallowlib keeps its results as they are; publish from a clone of the repository."
         )
