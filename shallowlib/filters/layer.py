@@ -145,9 +145,9 @@ class Layer:
             start: The filter shown first; by default the typical one.
             stored: The most filters that a page without a kernel offers; by default all that fit in 3 MB.
         """
-        from ..plot.explorer import explorer
+        from ..plot.explorer import Explorer
 
-        return explorer(self, threshold, start, stored=stored)
+        return Explorer(self, threshold, start, stored)
 
     def explain(self, image: Any, *, model: Any = None) -> Any:
         """Split one image's logits into each filter's ``votes`` (filters, classes) and a ``bias``.

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .style import BLUE, GREY, INK, ORANGE, given_or_new, legend_below
-from .text import legible, plain
+from .text import legible, short
 
 _PARTS = {
     "signal": ("signal: filters that cluster the label", BLUE),
@@ -69,5 +69,4 @@ def mosaic(pictures: Sequence[np.ndarray], table: pd.DataFrame, ax: Axes) -> Non
 
 
 def _names(names: list[str], labels: Sequence[int], letters: int) -> tuple[list[str], list[str]]:
-    short = [name if len(name) <= letters else f"{name[: letters - 1]}…" for name in names]
-    return legible([plain(name) for name in short], [str(label) for label in labels])
+    return legible([short(name, letters) for name in names], [str(label) for label in labels])

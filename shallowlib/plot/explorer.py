@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 
 from .. import _checks as check
-from ..filters.clusters import CLUSTER, NEGATIVE, NOISE, QUIET, THRESHOLD, find_clusters
+from ..filters.clusters import CLUSTER, NEGATIVE, NOISE, QUIET, find_clusters
 from ..filters.fields import field_of
 from ..filters.layer import Layer
 from . import thumbnails
@@ -29,26 +29,15 @@ _SEARCH = (
 )
 
 
-def explorer(
-    layer: Layer, threshold: float = THRESHOLD, start: int | None = None, *, stored: int | None = None
-) -> "Explorer":
-    """Return the explorer of a layer, to end a notebook cell with. ``.html()`` gives a page's worth.
-
-    Args:
-        layer: A run or an analysis.
-        threshold: The threshold shown first.
-        start: The filter shown first; by default the one with the median noise.
-        stored: The most filters that a page without a kernel offers; by default all that fit in 3 MB.
-    """
-    threshold, filters = check.threshold(threshold), layer.weight.shape[1]
-    start = layer.typical_filter(threshold) if start is None else check.whole("start", start, 0, filters - 1)
-    return Explorer(layer, threshold, start, filters if stored is None else check.whole("stored", stored, 1))
-
-
 class Explorer(Interactive):
-    def __init__(self, layer: Layer, threshold: float, start: int, stored: int):
-        self._layer, self._threshold, self._start, self._stored = layer, threshold, start, stored
-        self._filters, self._images = layer.weight.shape[1], thumbnails.read(layer)
+    """What ``Layer.explorer`` returns. ``html()`` gives a page's worth."""
+
+    def __init__(self, layer: Layer, threshold: float, start: int | None, stored: int | None):
+        self._layer, self._threshold, self._filters = layer, check.threshold(threshold), layer.weight.shape[1]
+        start = layer.typical_filter(threshold) if start is None else start
+        self._start = check.whole("start", start, 0, self._filters - 1)
+        self._stored = self._filters if stored is None else check.whole("stored", stored, 1)
+        self._images = thumbnails.read(layer)
 
     def html(self) -> str:
         thresholds = sorted({self._threshold, *(step / 20 for step in range(1, 21))})

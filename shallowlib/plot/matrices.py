@@ -11,13 +11,12 @@ from matplotlib.patches import Patch
 from .. import _checks as check
 from ..filters.clusters import CLUSTER, NEGATIVE, NOISE, QUIET, Clustering, element_kinds
 from .style import GREY, given_or_new, legend_below
-from .text import legible, plain
+from .text import legible, short
 
 KIND_COLOURS = {NEGATIVE: "#1faa3c", QUIET: "#000000", NOISE: "#ffd60a", CLUSTER: "#ffffff"}
 # The colours of the clipped matrix, with shades between them, so that clipping looks like what it is.
 FIELD_COLOURS = LinearSegmentedColormap.from_list("fields", [KIND_COLOURS[NEGATIVE], "black", "white"], N=63)
 _NAMES = 16  # the most that fit beside a matrix
-_LETTERS = 18  # of a name
 
 
 def matrix(matrix: Any, *, class_names: Sequence[str] | None = None, ax: Axes | None = None) -> Axes:
@@ -122,7 +121,7 @@ def _name_rows(ax: Axes, labels: dict[int, int], class_names: Sequence[str], row
     """Name each row in ``labels`` (row: label). Where rows are too thin for that, a line leads to each."""
     every = list(class_names)
     names, fonts = legible(
-        [_short(every[label]) for label in labels.values()], [f"label {label}" for label in labels.values()]
+        [short(every[label]) for label in labels.values()], [f"label {label}" for label in labels.values()]
     )
     if len(labels) == rows:
         ax.set_yticks(list(labels), names, family=fonts)
@@ -155,8 +154,3 @@ def _spread(places: list[float]) -> np.ndarray:
     """
     room = np.arange(len(places)) / (_NAMES - 1)
     return np.maximum.accumulate(places - room).clip(max=1 - room[-1]) + room
-
-
-def _short(name: object) -> str:
-    line = " ".join(str(name).split())
-    return plain(line if len(line) <= _LETTERS else f"{line[: _LETTERS - 1]}…")

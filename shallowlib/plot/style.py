@@ -1,9 +1,7 @@
 """The look of our figures. Nothing here changes a global setting, so a user's own plots stay as they were."""
 
 import io
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib
 from matplotlib import pyplot
@@ -48,19 +46,8 @@ RC: Any = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], INK),
     **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], GREY),
 }
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def styled(draw: Callable[P, T]) -> Callable[P, T]:
-    """Decorate each function that draws: artists read the style when they are made."""
-
-    @wraps(draw)
-    def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
-        with matplotlib.rc_context(RC):
-            return draw(*args, **kwargs)
-
-    return in_style
+# Decorate each function that draws: artists read the style when they are made.
+styled = matplotlib.rc_context(RC)
 
 
 @styled
@@ -112,12 +99,15 @@ def _ordinary(value: float, _position: int) -> str:
 
 @styled
 def png(figure: Figure) -> bytes:
-    """A figure in 256 colours, a third of the size of a full-colour file."""
-    full, small = io.BytesIO(), io.BytesIO()
-    figure.savefig(full, format="png", dpi=150, pil_kwargs={"compress_level": 0})
-    picture = Image.open(full).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    figure.savefig(full := io.BytesIO(), format="png", dpi=150, pil_kwargs={"compress_level": 0})
+    return in_256_colours(full.getvalue())
+
+
+def in_256_colours(content: bytes) -> bytes:
+    """A figure's PNG file at a third of its size in full colour."""
+    picture = Image.open(io.BytesIO(content)).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
     # The ground was averaged with the pale colours near it, and would show as a tinted box.
     palette, ground = picture.getpalette() or [], 3 * picture.tobytes()[0]
     picture.putpalette([*palette[:ground], 255, 255, 255, *palette[ground + 3 :]])
-    picture.save(small, "png")
+    picture.save(small := io.BytesIO(), "png")
     return small.getvalue()

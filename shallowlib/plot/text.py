@@ -17,6 +17,12 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def short(name: object, letters: int = 18) -> str:
+    """A class name on one line, cut to ``letters``, and ``plain``."""
+    line = " ".join(str(name).split())
+    return plain(line if len(line) <= letters else f"{line[: letters - 1]}…")
+
+
 def legible(texts: Sequence[str], instead: Sequence[str]) -> tuple[list[str], list[str]]:
     """Return the texts, and the font families that between them have all their characters.
 
