@@ -60,11 +60,8 @@ def shrink(source: Originals, *, quietly: bool = False) -> Dataset:
         f"{source.name}, with {count:,} images,", copies * count * int(np.prod(_SHAPE)), "use fewer images"
     )
     (train, resized_train), (test, resized_test) = _shrink(source.train), _shrink(source.test)
-    for which, images, stored in (
-        ("training", train.images, source.train),
-        ("test", test.images, source.test),
-    ):
-        extremes = images.min((1, 2, 3)), images.max((1, 2, 3))
+    for which, split, stored in (("training", train, source.train), ("test", test, source.test)):
+        extremes = split.images.min((1, 2, 3)), split.images.max((1, 2, 3))
         check_blanks(f"{which} images of {source.name}", *extremes, stored.origins)
     data = make_dataset(source.name, train, test, source.class_names, built_in=source.built_in)
     if (resized := resized_train + resized_test) and not quietly:
