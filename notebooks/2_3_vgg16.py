@@ -14,12 +14,12 @@ import shallowlib as sl
 # %% tags=["parameters"]
 d = None  # the width; None takes the widest run there is
 seed = None  # None takes the lowest there is
-schedule = None  # "paper", "short" or "smoke"; None takes the most faithful
+schedule = None  # "paper" (in full), "short" or "smoke"; None takes the longest
 epochs = None  # None takes the schedule's own number
 threshold = 0.3
 data = None  # your own images, in place of CIFAR-100
 runs = None  # a folder of your own runs
-allow_training = True  # train the run if there is none
+allow_training = True  # lets the notebook's folded cell train a missing run
 
 # %% tags=["remove-input"]
 from shallowlib.book import diagrams, verdicts
@@ -183,7 +183,8 @@ chapter.check(
 # ## The second dial: depth
 #
 # Each run has a probe after every pooling step, at layers 2, 4, 7, 10 and 13, and measures that layer as if the network
-# ended there. `run.probes()` has a row for each. We collect them from all the runs.
+# ended there. `run.probes()` has a row for each. We collect them from all the runs. (A `printed`
+# probe is one trained as the paper prints its recipe; we will meet another kind below.)
 
 # %%
 stored = min(max(round(threshold, 1), 0.1), 0.6)  # the nearest that a record keeps
@@ -286,7 +287,8 @@ chapter.check(
 # - The **printed** probe follows the paper's recipe to the letter. It gives `run.error`, and every verdict follows it.
 # - The **scaled** probe has the same recipe, but first divides the layer's outputs by one number, their root mean square
 #   over the training images. There is nothing to tune, and a normalised field matrix is blind to that number. It gives
-#   `run.scaled`, the column `scaled_error`, and rows of its own in `run.probes()`. Figures draw it with half-filled marks.
+#   `run.scaled`, the column `scaled_error`, and rows of its own in `run.probes()`. In a run that has it, figures draw it with
+#   half-filled marks.
 #
 # The second is our addition, and we made it *after* a pilot run, in which scaling closed the gap. The authors' later code
 # agrees with our reading of their recipe, so we do not know why their probe did better.

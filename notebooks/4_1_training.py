@@ -15,12 +15,12 @@ import shallowlib as sl
 # %% tags=["parameters"]
 d = None  # the width; None takes the widest run there is
 seed = None  # None takes the lowest there is
-schedule = None  # "paper", "short" or "smoke"; None takes the most faithful
+schedule = None  # "paper" (in full), "short" or "smoke"; None takes the longest
 epochs = None  # None takes the schedule's own number
 threshold = 0.3
 data = None  # your own images, in place of CIFAR-100
 runs = None  # a folder of your own runs
-allow_training = True  # train the run if there is none
+allow_training = True  # lets the notebook's folded cell train a missing run
 
 # %% tags=["remove-input"]
 from shallowlib.architectures import TITLES

@@ -29,9 +29,9 @@ if not (isinstance(target, float) and 0 < target < 1):
 #
 # | law | the error $\varepsilon$ | in the end |
 # |---|---|---|
-# | power law | $A\,d^{\,b}$ | zero |
-# | with a floor | $\varepsilon_\infty + A\,d^{\,b}$ | $\varepsilon_\infty$ |
-# | slower law | $A\,(\ln d + c)^{b}$ | zero, very slowly |
+# | power law | $A\,d^{\,a}$ | zero |
+# | with a floor | $\varepsilon_\infty + A\,d^{\,a}$ | $\varepsilon_\infty$ |
+# | slower law | $A\,(\ln d + c)^{a}$ | zero, very slowly |
 #
 # The first is the paper's. The second adds a parameter, and so is bound to fit better. The third is there to keep the second
 # honest: it has as many parameters, and bends too, but has no floor.

@@ -10,8 +10,6 @@ from torch import nn
 import shallowlib as sl
 
 # %% tags=["remove-input"]
-import runpy
-
 from shallowlib.book.chapter import Chapter
 from shallowlib.runs.spec import Spec
 
@@ -57,6 +55,8 @@ family = sl.Family("resnet", build, layer="3", recipe="vgg5")
 print(f"{sum(p.numel() for p in build(8, 100).parameters()):,} weights at d = 8")
 
 # %% tags=["remove-input"]
+import runpy
+
 planned = runpy.run_path(sl.results_path("small_resnet.py"))["family"]
 chapter.check(
     "this is the network that we trained",

@@ -5,8 +5,9 @@
 # together. Perhaps they simply look alike. To find out, we measure what CIFAR-100 looks like without any network, and
 # then ask whether the clusters follow it.
 #
-# These four chapters borrow the methods of Pinson's thesis, of which we have only the overview and the opening section. The
-# choice of methods is Pinson's. The settings, the numbers and every test of the clusters are ours.
+# That is the subject of [Hannah Pinson's thesis](../book/bibliography.md): how a convolutional network comes to reflect the
+# structure of its data. These four chapters borrow its methods, though we have only its overview and its opening section.
+# The choice of methods is Pinson's. The settings, the numbers and every test of the clusters are ours.
 
 # %%
 import matplotlib.pyplot as plt
@@ -20,12 +21,12 @@ import shallowlib as sl
 arch = "lenet3"  # the family whose clusters are tested
 d = None  # its width; None takes the widest run there is
 seed = None  # None takes the lowest there is
-schedule = None  # None takes the most faithful there is
+schedule = None  # None takes the longest there is
 epochs = None  # None takes the schedule's own number
 threshold = 0.3
 data = None  # a local copy of CIFAR-100, to train a missing run on
 runs = None  # a folder of your own runs on CIFAR-100
-allow_training = True  # train the run if there is none
+allow_training = True  # lets the notebook's folded cell train a missing run
 class_name = "apple"  # whose mean image is rebuilt from waves
 
 # %% tags=["remove-input"]

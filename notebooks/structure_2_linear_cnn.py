@@ -24,12 +24,12 @@ weights_seed = 0  # decides those weights
 arch = "lenet3"  # the family whose clusters are tested at the end
 d = None  # its width; None takes the widest run there is
 seed = None  # None takes the lowest there is
-schedule = None  # None takes the most faithful there is
+schedule = None  # None takes the longest there is
 epochs = None  # None takes the schedule's own number
 threshold = 0.3
 data = None  # a local copy of CIFAR-100, to train a missing run on
 runs = None  # a folder of your own runs on CIFAR-100
-allow_training = True  # train the run if there is none
+allow_training = True  # lets the notebook's folded cell train a missing run
 
 # %% tags=["remove-input"]
 from shallowlib import _checks

@@ -1,6 +1,5 @@
 """Finding, executing and refreshing the notebooks."""
 
-import io
 import os
 import re
 import tempfile
@@ -18,9 +17,9 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 from papermill.parameterize import parameterize_notebook
-from PIL import Image
 
 from .._files import project_root, write_atomically
+from ..plot.style import in_256_colours
 from .chapter import CHECKING, defaults
 
 _METADATA = {
@@ -92,7 +91,8 @@ def execute(
         allow_errors=allow_errors,
     )
     client.extra_arguments = ["--log-level=ERROR"]
-    with tempfile.TemporaryDirectory() as scratch:
+    # On Windows the kernel may still hold its folder.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         place = {"cwd": scratch, "env": isolated(Path(scratch))} if isolate else {}
         try:
             client.execute(cleanup_kc=True, **place)
@@ -106,20 +106,11 @@ def execute(
             # The widget died with its kernel. Its empty output stays, since nbval counts them.
             output.get("data", {}).pop(_WIDGET, None)
             if "image/png" in output.get("data", {}):
-                output.data["image/png"] = _in_256_colours(output.data["image/png"])
+                output.data["image/png"] = b64encode(
+                    in_256_colours(b64decode(output.data["image/png"]))
+                ).decode()
                 output.metadata.setdefault("image/png", {})["alt"] = following.metadata.get("alt", "")
     return notebook
-
-
-def _in_256_colours(encoded: str) -> str:
-    """A third of the size of the full-colour figure."""
-    picture = Image.open(io.BytesIO(b64decode(encoded))).convert("RGB")
-    picture = picture.quantize(method=Image.Quantize.FASTOCTREE)
-    # The ground was averaged with the pale colours near it, and would show as a tinted box.
-    palette, ground = picture.getpalette() or [], 3 * picture.tobytes()[0]
-    picture.putpalette([*palette[:ground], 255, 255, 255, *palette[ground + 3 :]])
-    picture.save(small := io.BytesIO(), "png")
-    return b64encode(small.getvalue()).decode()
 
 
 def write(notebook: NotebookNode, path: Path) -> None:

@@ -61,7 +61,7 @@ def tally(chapter: "Chapter") -> str:
         return show.listed(f"{counts[one]}&nbsp;{_badge(one)}" for one in verdicts if counts[one])
 
     settled = (REPRODUCED, NOT_REPRODUCED)
-    return f"Settled: {listed(settled)}. Still open: {listed([v for v in VERDICTS if v not in settled])}."
+    return f"On our runs: {listed(settled)}. Still open: {listed([v for v in VERDICTS if v not in settled])}."
 
 
 def judged(chapter: "Chapter", *patterns: str) -> list[Row]:

@@ -25,7 +25,7 @@ def add_commands(commands: Any) -> None:
     grid.add_argument("--d", type=int, nargs="+", required=True, help="widths")
     grid.add_argument("--seed", type=int, nargs="+", default=[0], help="seeds (default: 0)")
     grid.add_argument(
-        "--schedule", help="paper, short or smoke (default: the most faithful run there is, else short)"
+        "--schedule", help="paper, short or smoke (default: the longest run there is, else short)"
     )
     grid.add_argument("--epochs", type=int, help="(default: the schedule's own number)")
     grid.add_argument("--threshold", type=float, help="(default: 0.3)")

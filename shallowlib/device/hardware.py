@@ -161,6 +161,7 @@ def card_fault(card: torch.device) -> str | None:
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
+    # Private, but present in 2.11 and 2.14, the ends of the range that pyproject.toml accepts.
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 

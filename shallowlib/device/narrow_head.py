@@ -7,17 +7,19 @@ V of the two layers. SGD with momentum and weight decay commutes with such a cha
 error comes from stopping after ``depth`` crossings.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+Head = Iterable[nn.Linear]  # its three layers
 DEPTH = 6
 # A run whose witness is larger is not published. The logits' error is far smaller than the witness.
 MAX_WITNESS = 0.01
 
 
-def pays(head: nn.Sequential, device: torch.device) -> bool:
+def pays(head: Head, device: torch.device) -> bool:
     """Whether narrowing would at least halve the middle layer, on a device that is slowed by its size."""
     first, middle, last = head
     ends = first.in_features + 1, last.out_features + 1
@@ -26,7 +28,7 @@ def pays(head: nn.Sequential, device: torch.device) -> bool:
 
 
 @torch.no_grad()
-def narrow(head: nn.Sequential, depth: int) -> None:
+def narrow(head: Head, depth: int) -> None:
     """Rewrite ``head`` in place, with fewer hidden units and the same outputs."""
     first, middle, last = head
     w1, b1, w2, b2, w3 = (p.double() for p in (*first.parameters(), *middle.parameters(), last.weight))
@@ -45,7 +47,7 @@ def narrow(head: nn.Sequential, depth: int) -> None:
             layer.bias = nn.Parameter(bias.to(layer.weight))
 
 
-def describe(head: nn.Sequential, depth: int) -> dict[str, Any]:
+def describe(head: Head, depth: int) -> dict[str, Any]:
     """What a record says of a narrowed head.
 
     The witness is the norm of the last block of the first layer's rows against that of the first block.

@@ -22,7 +22,7 @@ TILES = {(14, 5, 0): (5, 16 * 40), (8, 3, 1): (4, 64 * 128), (4, 3, 1): (4, 64 *
 
 
 class Winograd(TorchFunctionMode):
-    """Inside this context, the ``nn.Conv2d`` layers that gain by it use ``convolve``. Maps must be square."""
+    """Inside this context, the ``nn.Conv2d`` layers that gain by it use ``convolve``."""
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
@@ -30,9 +30,13 @@ class Winograd(TorchFunctionMode):
         match args:
             # Stride, dilation and groups are all 1.
             case maps, weight, Tensor() as bias, (1, 1), (padding, same), (1, 1), 1 if func is torch.conv2d:
-                filters, inputs, kernel, _ = weight.shape
+                filters, inputs, kernel, across = weight.shape
                 tile, fewest = TILES.get((maps.shape[-1], kernel, padding), (0, np.inf))
-                if inputs * filters >= fewest and padding == same:
+                if inputs * filters >= fewest and (padding, kernel, maps.shape[-1]) == (
+                    same,
+                    across,
+                    maps.shape[-2],
+                ):
                     return convolve(maps, weight, bias, padding, tile)
         return func(*args, **kwargs or {})
 

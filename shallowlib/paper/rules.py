@@ -71,7 +71,7 @@ def _values(arch: str, y: str, within: float, shown: str) -> None:
         FAMILIES[arch],
         f"{title(arch)} has the {y} of Table {published.TABLE_NUMBER[arch]}.",
         paper=_each(theirs, STYLE[y]),
-        rule=f"Every width run is within {{within:{shown}}}.",
+        rule=f"Every width run is within {{within:{shown}}}, with room to spare for the scatter between seeds.",
         bounds={"within": within},
         needs=f"a run of {title(arch)} at the paper's schedule",
         on_short="nothing",

@@ -147,7 +147,9 @@ def _read_table(path: Path, decimal: str | None) -> dict[str, np.ndarray]:
         ]
     # Semicolons and decimal commas come from the countries in which a point groups thousands.
     european = separator == ";" or any(DECIMAL_COMMA.fullmatch(cell) for _, cells in rows for cell in cells)
-    decimal = decimal or _decimal_mark(path, entries, european)
+    # A format with three decimals would not write 512 beside 1.520; but between commas, a point is a point.
+    whole = separator != "," and any(re.fullmatch(r"[1-9]\d{1,2}", text) for *_, text in entries)
+    decimal = decimal or _decimal_mark(path, entries, european or whole)
     trains: dict[str, list[float]] = {name: [] for _, name, _ in entries}
     for line, name, text in entries:
         if text:
@@ -201,14 +203,13 @@ def _words(cells: list[str]) -> list[str]:
     return words
 
 
-def _decimal_mark(path: Path, entries: list[tuple[int, str, str]], european: bool) -> str:
+def _decimal_mark(path: Path, entries: list[tuple[int, str, str]], points_may_group: bool) -> str:
     """A comma, if some time can only be read with a decimal comma."""
     if any(re.search(r",.*\.", text) for *_, text in entries):
         return "."
     mark = "," if any("," in text for *_, text in entries) else "."
     marked = [(line, text) for line, _, text in entries if mark in text]
-    # A format with three decimals would not write 512 beside 1.520.
-    doubtful = mark == "," or european or any(re.fullmatch(r"[1-9]\d{1,2}", text) for *_, text in entries)
+    doubtful = mark == "," or points_may_group
     if marked and doubtful and all(GROUPED[mark].fullmatch(text) for _, text in marked):
         line, text = marked[0]
         raise ValueError(

@@ -58,7 +58,7 @@ class Trainer:
     ):
         self.family, self.seed, self.recipe, self.hardware = as_family(arch), seed, recipe, hardware
         with hardware.seeded(seed):
-            self.network = self.family.build(d, classes, **recipe.build_options).eval()
+            self.network: Any = self.family.build(d, classes, **recipe.build_options).eval()
             self.probes = {layer: Probe(self._outputs(layer), classes) for layer in recipe.probed_layers}
         # The loss by epoch of each stage, the curve of the network's stage, and a sitting per process.
         self.history: dict[str, Any] = {"network": [], "probe": [], "curve": [], "sittings": []}

@@ -85,3 +85,11 @@ def test_the_memory_estimate_covers_the_transformed_kernels(arch, d, tiny):
     # Two images leave the weights to decide.
     with patch("shallowlib.runs.train.BATCH_SIZE", 2):
         assert peak < memory_needed(spec, 4) < 3 * peak
+
+
+@pytest.mark.parametrize(("kernel", "padding", "shape"), [((3, 3), 1, (4, 8)), ((3, 1), 1, (8, 8))])
+def test_oblong_maps_and_kernels_keep_pytorchs_convolution(kernel, padding, shape):
+    conv, maps = torch.nn.Conv2d(64, 128, kernel, padding=padding), torch.randn(2, 64, *shape)
+    with winograd.Winograd():
+        found = conv(maps)
+    assert found.equal(conv(maps))

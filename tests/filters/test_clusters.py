@@ -88,7 +88,9 @@ def test_a_dead_layer_has_no_means():
     assert (found["dead"], found["noise"], found["cluster_size"]) == (1, None, None)
 
 
-@pytest.mark.parametrize("threshold", [0, -0.3, 1.5, float("nan"), "0.3", True, pytest.param(10**400, id="huge")])
+@pytest.mark.parametrize(
+    "threshold", [0, -0.3, 1.5, float("nan"), "0.3", True, pytest.param(10**400, id="huge")]
+)
 def test_a_threshold_out_of_range_is_refused(threshold):
     with pytest.raises(ValueError, match="threshold must be a number above 0 and at most 1"):
         sl.find_clusters(np.eye(2), threshold)

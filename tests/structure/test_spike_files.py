@@ -152,7 +152,11 @@ def test_missing_and_truncated_files(tmp_path):
         read_spikes(path)
 
 
-@pytest.mark.parametrize("separator", ";\t|,")
+def test_between_commas_a_point_is_a_decimal_point(tmp_path):
+    assert trains_of(saved(tmp_path, "electrode,time (s)\nA,1.525\nA,12\n")) == {"A": [1.525, 12]}
+
+
+@pytest.mark.parametrize("separator", ";\t|")
 def test_a_point_beside_whole_numbers_may_group_thousands(tmp_path, separator):
     path = saved(tmp_path, "electrode;time (ms)\nA;950\nA;1.200\nA;12.500\n".replace(";", separator))
     with pytest.raises(ValueError, match="Line 3 .* 1.200, .* decimal="):

@@ -116,14 +116,14 @@ function point(cell) {
   one(".sl-cell").replaceChildren("Images of ", label, " give the output ", output, " a field of ", value, ` (${KINDS[kinds[at]]}).`);
 }
 
-// A whole name finds that class alone, so that "cup" is no porcupine; a part of one finds the first few.
+// A whole name finds that class alone, so that "cup" is no porcupine; a part of one finds the first ten.
 function search() {
   if (!one(".sl-search")) return;
   const simple = (text) => text.toLowerCase().replaceAll("_", " ").trim();
   const query = simple(one(".sl-search input").value);
   const partly = [...names.keys()].filter((label) => query && simple(names[label]).includes(query));
   const wholly = partly.filter((label) => simple(names[label]) === query);
-  const rows = (wholly.length ? wholly : partly.slice(0, 4)).map(filtersThatServe);
+  const rows = (wholly.length ? wholly : partly.slice(0, 10)).map(filtersThatServe);
   const focused = all(".sl-found button").indexOf(document.activeElement);
   one(".sl-found").replaceChildren(...(query && !rows.length ? ["No class has that name."] : rows));
   all(".sl-found button")[focused]?.focus();
