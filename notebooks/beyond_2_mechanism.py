@@ -121,7 +121,8 @@ plt.axhline(0, color="grey", linewidth=0.8)
 plt.axvline(0, color="grey", linewidth=0.8)
 plt.xlabel("the signal's lead for the true class")
 plt.ylabel("the noise's lead for the true class")
-plt.legend(markerscale=1.5)
+for mark in plt.legend().get_lines():
+    mark.set(markersize=10, alpha=1)
 plt.show()
 
 # %% [markdown] figure="fig-all-votes" alt="A cloud of 10,000 points, cut by a falling diagonal into right answers above and wrong ones below. The wrong ones spread over three quadrants, and the apple is in the lower right one."

@@ -71,7 +71,7 @@ def measure_run(record: dict[str, Any], splits: Splits, trainer: Trainer) -> dic
     recipe, measured = trainer.recipe, trainer.recipe.measured_layer
     hardware = replace(trainer.hardware, dtype=torch.float32)  # whatever trained the run
     probes = {layer: measure(trainer.probed(layer), splits.test, hardware) for layer in trainer.probes}
-    model = trainer.probed(measured) if probes else trainer.network
+    model: Any = trainer.probed(measured) if probes else trainer.network
     found = probes[measured] if probes else measure(model, splits.test, hardware)
 
     record["probes"] = {str(layer): _numbers(probe) for layer, probe in probes.items()}
@@ -93,7 +93,7 @@ def measure_run(record: dict[str, Any], splits: Splits, trainer: Trainer) -> dic
         if layer == measured:
             arrays |= _readout(scaled, "scaled_")
     if depth := trainer.history.get("head_depth"):
-        record["narrowed_head"] = narrow_head.describe(trainer.network.readout, depth)
+        record["narrowed_head"] = narrow_head.describe(trainer.head, depth)
     return {ARRAYS: pack_arrays(arrays), WEIGHTS: serialise(model.state_dict())}
 
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -58,15 +58,16 @@ class Trainer:
     ):
         self.family, self.seed, self.recipe, self.hardware = as_family(arch), seed, recipe, hardware
         with hardware.seeded(seed):
-            self.network: Any = self.family.build(d, classes, **recipe.build_options).eval()
+            self.network = self.family.build(d, classes, **recipe.build_options).eval()
             self.probes = {layer: Probe(self._outputs(layer), classes) for layer in recipe.probed_layers}
         # The loss by epoch of each stage, the curve of the network's stage, and a sitting per process.
         self.history: dict[str, Any] = {"network": [], "probe": [], "curve": [], "sittings": []}
         self.saved, self.history = saved or ({}, self.history)
-        if not saved and not recipe.slim_head and narrow_head.pays(self.network.readout, hardware.device):
+        self.head: Any = None if recipe.slim_head else self.network.readout  # VGG-16's wide one
+        if self.head and not saved and narrow_head.pays(self.head, hardware.device):
             self.history["head_depth"] = narrow_head.DEPTH
         if "head_depth" in self.history:
-            narrow_head.narrow(self.network.readout, self.history["head_depth"])
+            narrow_head.narrow(self.head, self.history["head_depth"])
 
         self.scaled_probes: dict[int | str, Probe] = {}
         self.modules = nn.ModuleDict({"network": self.network})
@@ -143,7 +144,7 @@ class Trainer:
             return {"error": network_error(self.network, held_out, self.hardware)} | dict.fromkeys(
                 CURVE_STATISTICS
             )
-        layer = measure(self.network, held_out, self.hardware)
+        layer = measure(cast(nn.Sequential, self.network), held_out, self.hardware)
         found = layer.statistics()
         return {"error": layer.error} | {key: found[key] for key in CURVE_STATISTICS}
 
