@@ -64,7 +64,7 @@ class Trainer:
         self.history: dict[str, Any] = {"network": [], "probe": [], "curve": [], "sittings": []}
         self.saved, self.history = saved or ({}, self.history)
         self.head: Any = None if recipe.slim_head else self.network.readout  # VGG-16's wide one
-        if self.head and not saved and narrow_head.pays(self.head, hardware.device):
+        if not saved and not recipe.slim_head and narrow_head.pays(self.head, hardware.device):
             self.history["head_depth"] = narrow_head.DEPTH
         if "head_depth" in self.history:
             narrow_head.narrow(self.head, self.history["head_depth"])
