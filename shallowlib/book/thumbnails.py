@@ -1,9 +1,8 @@
-"""Store each filter's strongest test images for the explorer: ``python -m shallowlib.book.thumbnails RUN``.
+"""Store each filter's strongest test images for the explorer: ``python -m shallowlib.book thumbnails RUN``.
 
 ``plot/thumbnails.py`` describes the file, and reads it.
 """
 
-import argparse
 import io
 import json
 from collections.abc import Sequence
@@ -29,7 +28,7 @@ def write(run: Run, data: Dataset) -> Path:
     """Write the thumbnails of a run that has its weights. A dead filter gets none."""
     if data.fingerprint != run.summary["fingerprint"]:
         raise ValueError(
-            f"{run.summary['id']} was not trained on {data.name}; pass its own data with --data."
+            f"{run.summary['id']} was not trained on {data.name}; name its own data in SHALLOWLIB_DATA."
         )
     rows, _ = strongest(run, data, COUNT)
     live = np.flatnonzero(run.live).tolist()
@@ -57,27 +56,10 @@ def write(run: Run, data: Dataset) -> Path:
     return path
 
 
-def main(arguments: Sequence[str] | None) -> None:
-    parser = argparse.ArgumentParser(
-        prog="python -m shallowlib.book.thumbnails", description="Store the explorer's images."
-    )
-    parser.add_argument(
-        "runs", nargs="+", metavar="RUN", help="the id or folder of a CIFAR-100 run with weights"
-    )
-    parser.add_argument("--data", help="your copy of CIFAR-100, as for `shallowlib train`")
-    args = parser.parse_args(arguments)
-    runs = [load_run(name) for name in args.runs]
-    for run in runs:
-        if run.summary["dataset"] != "cifar100":
-            raise ValueError(
-                f"The explorer credits its images to CIFAR-100; {run.summary['id']} is on other data."
-            )
-    data = load_dataset(args.data)
-    for run in runs:
-        print(write(run, data))
-
-
-if __name__ == "__main__":
-    from ..cli.errors import guarded
-
-    raise SystemExit(guarded(main)())
+def write_all(names: Sequence[str]) -> list[Path]:
+    """For runs named by id or folder, from the copy of CIFAR-100 that ``shallowlib train`` would use."""
+    runs = [load_run(name) for name in names]
+    if not runs or any(run.summary["dataset"] != "cifar100" for run in runs):
+        raise ValueError("The explorer credits its images to CIFAR-100; name runs that were trained on it.")
+    data = load_dataset()
+    return [write(run, data) for run in runs]

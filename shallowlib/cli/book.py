@@ -54,15 +54,24 @@ def _grid(args: Namespace) -> None:
 
 @guarded
 def author(arguments: Arguments) -> None:
-    """For those who write the book: ``python -m shallowlib.book refresh|preview [NAME ...]``."""
+    """For those who write the book: ``python -m shallowlib.book refresh|preview|thumbnails [NAME ...]``."""
     parser = Parser(prog="python -m shallowlib.book")
     parser.add_argument(
-        "job", choices=["refresh", "preview"], help="execute and store, or render what is stored"
+        "job",
+        choices=["refresh", "preview", "thumbnails"],
+        help="execute and store, render what is stored, or store the explorer's images",
     )
-    parser.add_argument("names", nargs="*", metavar="NAME", help="part of a page's name (default: all pages)")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="part of a page's name (default: all), or a run's id"
+    )
     parser.add_argument("--out", default="_build/preview", metavar="DIR", help="where a preview goes")
     args = parser.parse_intermixed_args(arguments)
     _need_the_extra()
+    if args.job == "thumbnails":
+        from ..book.thumbnails import write_all
+
+        print(*write_all(args.names), sep="\n")
+        return
     if args.job == "preview":
         from ..book.build import build
 

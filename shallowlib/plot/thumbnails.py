@@ -2,7 +2,7 @@
 
 ``results/thumbnails/RUN.zip`` holds ``FILTER.webp``, the images side by side, strongest first, and
 ``index.json``: their ``images`` (rows of ``data.test``) and ``labels`` by filter, the ``credit``, and the
-checksum of the run's ``arrays``. ``python -m shallowlib.book.thumbnails RUN`` writes one.
+checksum of the run's ``arrays``. ``python -m shallowlib.book thumbnails RUN`` writes one.
 """
 
 import json
