@@ -29,6 +29,10 @@ class Layer:
     >>> matrix = layer.class_means[:, 0] @ layer.weight[:, 0].T
     >>> np.allclose(matrix / matrix.max(), layer.fields[0])
     True
+    >>> layer.error, layer.noise, int(layer.live.sum())
+    (0.6665, 614.75, 16)
+    >>> layer.statistics(threshold=0.5)["noise"] < layer.noise
+    True
     """
 
     def __init__(self, class_means: Any, weight: Any, confusion: Any, class_names: Sequence[str] = ()):

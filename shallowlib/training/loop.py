@@ -63,7 +63,7 @@ class Trainer:
         # The loss by epoch of each stage, the curve of the network's stage, and a sitting per process.
         self.history: dict[str, Any] = {"network": [], "probe": [], "curve": [], "sittings": []}
         self.saved, self.history = saved or ({}, self.history)
-        self.head: Any = None if recipe.slim_head else self.network.readout  # VGG-16's wide one
+        self.head = cast(Any, None if recipe.slim_head else self.network.readout)  # VGG-16's wide one
         if not saved and not recipe.slim_head and narrow_head.pays(self.head, hardware.device):
             self.history["head_depth"] = narrow_head.DEPTH
         if "head_depth" in self.history:
