@@ -74,7 +74,7 @@ chapter.check(
 #     sl.train(family, d, schedule="short")
 # ```
 #
-# That is under an hour on one core. You may stop it at any moment, and the same lines go on where it was. We ran them for
+# Allow about an hour on an idle core. You may stop it at any moment, and the same lines go on where it was. We ran them for
 # you, with seed 0, and the records come with the library. For runs of your own, pass their folder to `load_results`.
 
 # %%
@@ -107,7 +107,7 @@ sl.plot.scaling(vgg, "noise", ax=ax)
 
 # %% [markdown]
 # The ResNet's points lie nearly on straight lines. At the two widths that the families share, it makes fewer errors and
-# has quieter filters, but it also has some three times the weights. Now for the exponents, with their 95% intervals. We
+# has less noise as the paper counts it, but it also has some three times the weights. Now for the exponents, with their 95% intervals. We
 # add the noise that is left [without the baseline](beyond_7_noise.ipynb).
 
 # %%
@@ -143,6 +143,10 @@ chapter.check(
         and (weights / sl.by_width(vgg).parameters).dropna().between(2.8, 3.7).all()
     ),
 )
+chapter.check(
+    "between the shared widths the slopes are close",
+    lambda: abs(ratios.error[16] / ratios.error[8] - 1) < 0.03,
+)
 chapter.check("all of them fall", lambda: (laws.high < 0).all())
 chapter.check(
     "the error's intervals are apart, and each noise exponent lies in VGG-5's interval",
@@ -160,7 +164,8 @@ chapter.check(
 # falls without its baseline too.
 #
 # The error's exponent is steeper than VGG-5's. Do not credit the residual blocks with that yet. The ResNet's fit is over thinner
-# networks, and [these lines flatten](beyond_1_floor.ipynb) towards the wide end. The noise's exponents cannot be told apart,
+# networks, and [VGG-5's line flattens](beyond_1_floor.ipynb) towards the wide end: between the two widths that they
+# share, the slopes are close. The noise's exponents cannot be told apart,
 # although one network is three times as deep. The paper would expect the deeper one's to be steeper, but four short runs of
 # one seed are no test of that.
 #
