@@ -13,8 +13,8 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 aten = torch.ops.aten
-# Smaller maps, and batch norms with more filters, were measured to gain nothing.
-MIN_WIDTH, MAX_NORM_FILTERS = 24, 12
+# Smaller maps, and layers with more filters, were measured to gain nothing or to lose.
+MIN_WIDTH, MAX_NORM_FILTERS, MAX_FLOAT32_POOL_FILTERS = 24, 12, 7
 
 
 class Thin(TorchFunctionMode):
@@ -26,7 +26,8 @@ class Thin(TorchFunctionMode):
         if func in (functional.max_pool2d, functional.batch_norm) and _has_long_rows(args[0]):
             match args[1:], kwargs:
                 case (2,), {"stride": 2 | None, "padding": 0, "dilation": 1}:
-                    return _Pool.apply(args[0])
+                    if args[0].dtype != torch.float32 or args[0].shape[1] <= MAX_FLOAT32_POOL_FILTERS:
+                        return _Pool.apply(args[0])
                 case (Tensor(), Tensor()), {"training": True, "weight": Tensor(), "bias": Tensor()}:
                     if args[0].shape[1] <= MAX_NORM_FILTERS:
                         return _Norm.apply(

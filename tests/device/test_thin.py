@@ -41,6 +41,13 @@ def test_pooling_is_pytorchs(shape, seed):
     torch.testing.assert_close(found, expected, atol=0, rtol=0)
 
 
+@pytest.mark.parametrize(("filters", "by_rows"), [(7, True), (8, False)])
+def test_float32_that_fills_a_register_keeps_pytorchs_pooling(filters, by_rows):
+    expected, found, name = both_ways(nn.MaxPool2d(2), maps(filters, 32, 32, 0).float())
+    assert (name == "_PoolBackward") == by_rows
+    torch.testing.assert_close(found, expected, atol=0, rtol=0)
+
+
 def test_a_tie_gets_the_gradient_once():
     expected, found, _ = both_ways(nn.MaxPool2d(2), torch.ones_like(maps(4, 32, 32, 0)))
     torch.testing.assert_close(found, expected, atol=0, rtol=0)
