@@ -24,7 +24,7 @@ allow_training = True  # lets the notebook's folded cell train a missing run
 
 # %% tags=["remove-input"]
 from shallowlib.architectures import TITLES
-from shallowlib.book import show, verdicts
+from shallowlib.book import verdicts
 from shallowlib.book.chapter import Chapter
 from shallowlib.training.recipes import PROBE_TABLE, TABLES, make_recipe
 
@@ -105,22 +105,17 @@ for name in ["epochs", "lr", "momentum", "weight_decay"]:
     print(f"{name:13}{recipe[name]}")
 
 # %% [markdown]
-# The authors tuned these for each width. We take their values, and tune nothing on their schedule. This table is printed from
-# the code that trains.
+# The authors tuned these for each width. We take their values, and tune nothing on their schedule. Here are the paper's
+# Tables 1–3, printed from the code that trains. For VGG-5 at $d = 8$ the paper has $\eta = 0.02$, which we take for a misprint.
 
 # %% tags=["remove-input"]
 rows = [
-    [TITLES[arch], str(width), *row]
+    [TITLES[arch], str(width), *(f"{value:g}" for value in row)]
     for arch, table in TABLES.items()
     for width, row in [*table.items(), ("probe", PROBE_TABLE.get(arch))]
     if row
 ]
-show.table(
-    pd.DataFrame(rows, columns=["family", "d", *"ημα"]),
-    "table-recipes",
-    "The paper's Tables 1–3. For VGG-5 at d = 8 it prints η = 0.02, which we take for a misprint.",
-    formats=dict.fromkeys("ημα", "g"),
-)
+pd.DataFrame(rows, columns=["family", "d", *"ημα"]).set_index(["family", "d"])
 
 # %% [markdown]
 # The learning rate does not stay at $\eta$. Every few epochs it is multiplied by a factor $q$, and from about half-way on by

@@ -10,6 +10,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image
 from torch.utils.data import DataLoader
@@ -129,13 +130,22 @@ same = sl.analyze(model, "layer2", (train, test))
 print(same.class_names, same.fields.shape)
 
 # %% [markdown]
-# **Your questions.** `top_images` lists the test images that excite a filter most. `explain` splits one answer into the
-# votes of the filters, as in [the chapter on the mechanism](beyond_2_mechanism.ipynb).
+# **Your questions.** `top_images` lists the test images that excite a filter most, and draws them if you give it axes.
 
 # %%
-strongest = mine.top_images(0, photos, count=3)
+fig, ax = plt.subplots(figsize=(3.4, 3.8))
+strongest = mine.top_images(0, photos, count=9, ax=ax)
+
+# %% [markdown] figure="fig-top-images" alt="Nine small pictures of drawn shapes in three rows, each over its class name."
+# **The nine test images that excite filter 0 most**, the strongest first.
+
+# %% [markdown]
+# `explain` splits one answer into the votes of the filters, as in [the chapter on the mechanism](beyond_2_mechanism.ipynb).
+# A table of top images says which file each one is.
+
+# %%
 why = mine.explain(Image.open(photos / strongest["origin"][0]))
-print(strongest["name"].tolist(), why.votes.shape)
+print(why.votes.shape)
 
 # %% [markdown]
 # A few keywords cover most other models. [The manual](../book/analyze.md) has them all, and says how the probe is trained.

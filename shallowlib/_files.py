@@ -2,13 +2,14 @@
 
 import os
 import re
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from ._messages import note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,7 +93,7 @@ def locked(path: Path, doing: str, option: str) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        print(f"Another process is {doing}; waiting for it.", file=sys.stderr, flush=True)
+        note(f"Another process is {doing}; waiting for it.")
         lock.acquire(poll_interval=0.5)
     except OSError as error:
         raise OSError(

@@ -22,6 +22,11 @@ _LAYERS: dict[str, list[tuple[float, bool]]] = {
 }
 
 
+def title(arch: str) -> str:
+    """A family's name in print; a user's stays as it is."""
+    return TITLES.get(arch, arch)
+
+
 @dataclass(frozen=True)
 class Block:
     """One convolutional layer with what follows it."""

@@ -1,8 +1,15 @@
+import json
 import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 import shallowlib as sl
 
@@ -10,6 +17,7 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 REAL_DATA = os.environ.get("SHALLOWLIB_DATA")
+PATIENCE = 180_000  # ms; only a failing test waits this long
 
 
 @pytest.fixture(autouse=True)
@@ -69,3 +77,49 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        paths = [*map(shutil.which, ["chromium", "google-chrome"]), playwright.chromium.executable_path]
+        if not (found := [path for path in paths if path and Path(path).exists()]):
+            pytest.skip("install Chromium, for instance with `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=found[0])
+
+
+@pytest.fixture
+def in_jupyterlab(browser, tmp_path):
+    """Open a notebook in a real JupyterLab on this machine, with no user settings, and return its page."""
+    from shallowlib.book.notebooks import isolated, write
+
+    settings = tmp_path / "CONFIG" / "lab" / "user-settings" / "@jupyterlab" / "notebook-extension"
+    settings.mkdir(parents=True)
+    # Otherwise only the cells in sight are in the page.
+    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+    folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    options = (
+        "--no-browser --allow-root --ip=127.0.0.1 --port=0 --LabApp.news_url=None "
+        "--LabApp.extension_manager=readonly --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
+    )
+    command = [sys.executable, "-m", "jupyterlab", *options.split()]
+    with (tmp_path / "log").open("w") as log:
+        server = subprocess.Popen(command, cwd=tmp_path, env=isolated(tmp_path) | folders, stderr=log)
+
+    def opened(notebook):
+        write(notebook, tmp_path / "test.ipynb")
+        while not list(tmp_path.glob("RUNTIME/jpserver-*.html")):  # written after the .json
+            assert server.poll() is None, (tmp_path / "log").read_text()
+            time.sleep(0.2)
+        about = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_bytes())
+        page = browser.new_page(viewport={"width": 1400, "height": 1600})
+        page.set_default_timeout(PATIENCE)
+        page.goto(f"{about['url']}lab/tree/test.ipynb?token={about['token']}")
+        page.get_by_text("| Idle").wait_for()
+        return page
+
+    expect.set_options(timeout=PATIENCE)
+    yield opened
+    expect.set_options(timeout=None)
+    server.terminate()
+    server.wait()

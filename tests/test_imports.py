@@ -39,7 +39,7 @@ def test_reading_all_records_and_fitting_them_needs_no_torch():
 
 # A package may import from its own row and from those above it.
 ROWS = [
-    ["_checks", "_errors", "_files", "_stored", "__version__", "architectures"],
+    ["_checks", "_messages", "_files", "_stored", "__version__", "architectures"],
     ["models", "families", "data", "device"],
     ["training", "filters"],
     ["runs", "analysis", "structure"],

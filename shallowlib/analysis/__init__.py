@@ -1,1 +1,1 @@
-"""Private: the method on someone else's model, behind ``analyze`` and ``load_analysis``."""
+"""Private: the method on someone else's model, and the questions that one can ask of any measured layer."""

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from ..data.originals import note
+from .._messages import note
 
 # By function, not by module: a LayerNorm2d is an nn.LayerNorm whose channels come first.
 _CHANNELS = {

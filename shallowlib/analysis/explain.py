@@ -144,15 +144,10 @@ def _classes(layer: Layer, theirs: list[str]) -> dict[int, tuple[int, str]]:
     return dict(enumerate(enumerate(names if same else theirs)))
 
 
-def strongest(layer: Layer, data: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and activations of ``top_images`` for every filter, each (filters, count), from one pass."""
+def all_activations(layer: Layer, data: Any) -> np.ndarray:
+    """(test images, filters): what ``top_images`` ranks by, for every filter from one pass."""
     reader = _Reader(layer, None)
-    rows, best = torch.empty(layer.weight.shape[1], 0).long(), torch.empty(layer.weight.shape[1], 0)
-    for start, images, _, activations in reader.activations(reader.open(data)):
-        rows = torch.cat([rows, torch.arange(start, start + len(images)).expand(len(rows), -1)], 1)
-        best, order = torch.cat([best, activations.T], 1).sort(descending=True, stable=True)
-        rows, best = rows.gather(1, order[:, :count]), best[:, :count]
-    return rows.numpy(), best.numpy()
+    return torch.cat([batch[-1] for batch in reader.activations(reader.open(data))]).numpy()
 
 
 class _Reader:

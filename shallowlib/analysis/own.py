@@ -17,8 +17,8 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
 from .. import _checks as check
+from .._messages import note
 from ..architectures import MAX_CLASSES
-from ..data.originals import note
 from ..filters.fields import error_rate
 from .features import check_finite, check_shape, extra_tokens
 from .taps import Taps

@@ -15,6 +15,7 @@ from hatchling.builders.wheel import WheelBuilder
 from sphinx.util.console import strip_colors
 
 from .._files import StrPath, project_root, writable_folder
+from .._messages import note
 from ..runs.store import read_runs, user_folder
 from . import SLOW_IMPORT, notebooks
 
@@ -95,7 +96,7 @@ def _execute(pages: list[Path], parameters: dict[str, Any]) -> None:
         # The reader needs the defaults, and not the builder's path.
         notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.tags]
         notebooks.write(notebook, page)
-        print(f"Executed {page.stem}", file=sys.stderr, flush=True)
+        note(f"Executed {page.stem}")
 
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_KERNELS))
     try:
@@ -105,7 +106,7 @@ def _execute(pages: list[Path], parameters: dict[str, Any]) -> None:
 
 
 def _render(copy: Path, *, strict: bool) -> None:
-    print("Rendering the pages", file=sys.stderr, flush=True)
+    note("Rendering the pages")
     program = (
         f"import sys; sys.modules[{SLOW_IMPORT!r}] = None; from jupyter_book.cli.main import main; main()"
     )
@@ -118,6 +119,6 @@ def _render(copy: Path, *, strict: bool) -> None:
     )
     # Sphinx's warnings, without the traceback with which Jupyter Book follows them.
     report = result.stderr.partition("Traceback (most recent")[0] or result.stderr
-    print(strip_colors(report).replace(f"{copy}{os.sep}", ""), end="", file=sys.stderr)
+    sys.stderr.write(strip_colors(report).replace(f"{copy}{os.sep}", ""))
     if result.returncode:
         raise ValueError("Sphinx could not build the book; mend what it reports above.")

@@ -18,7 +18,7 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 
 from .notebooks import SOLUTION, is_hidden
-from .show import KEY
+from .show import NOTE
 
 ENLARGE = 1.15  # so that a figure's print is about as large as its caption's
 WIDE = 540  # pixels; a wider figure scrolls on a phone, where shrinking would leave its print too small
@@ -79,13 +79,9 @@ def _links(markdown: str) -> str:
 
 
 def _adapt_output(output: NotebookNode) -> None:
-    data, about = output.get("data", {}), output.get("metadata", {}).get(KEY, {})
-    if about.get("kind") == "note":
-        data["text/markdown"] = f"````{{div}} aside\n{about['body']}\n````"
-    elif about.get("kind") == "table":
-        name = f":name: {about['label']}\n" if about["label"] else ""
-        # Tildes, since the first line of a fence of backticks may hold no `code`.
-        data["text/markdown"] = f"~~~~{{table}} {about['caption']}\n{name}\n{about['body']}\n~~~~"
+    data = output.get("data", {})
+    if note := output.get("metadata", {}).get(NOTE):
+        data["text/markdown"] = f"````{{div}} aside\n{note}\n````"
     if "text/markdown" in data:
         data["text/markdown"] = _links(data["text/markdown"])
     if data.get("text/html", "").startswith("<div>\n<style scoped>\n    .dataframe"):

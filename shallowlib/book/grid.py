@@ -2,13 +2,13 @@
 
 import hashlib
 import shutil
-import sys
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from .._files import StrPath, writable_folder
+from .._messages import note
 from ..runs.record import Run
 from ..runs.store import load_results
 from . import notebooks, show
@@ -51,7 +51,7 @@ def _notebook(name: str, given: dict[str, Any]) -> Path:
     if not {"d", "seed"} <= parameters:
         raise ValueError(f"{source.stem} has no parameters d and seed; choose a notebook that shows one run.")
     for option in sorted(given.keys() - parameters):
-        print(f"{source.stem} has no parameter {option}, so --{option} changes nothing.", file=sys.stderr)
+        note(f"{source.stem} has no parameter {option}, so --{option} changes nothing.")
     return source
 
 

@@ -16,6 +16,7 @@ from torch.nn.utils import prune
 
 from ..data.augment import scale
 from ..data.dataset import Dataset, Split
+from ..device.hardware import CPU
 from ..filters.clusters import CLUSTER, NEGATIVE, NOISE, THRESHOLD, element_kinds, find_clusters
 from ..filters.fields import field_matrices
 from ..runs.record import Run
@@ -79,8 +80,7 @@ def study(run: Run, data: Dataset) -> dict[str, Any]:
     }
     pruned = {}
     for name, method in methods.items():
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
+        with CPU.seeded(0):
             layer = nn.Linear(weight.shape[1], len(weight), bias=False)
             layer.load_state_dict({"weight": weight})
             method(layer)

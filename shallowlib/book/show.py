@@ -1,11 +1,10 @@
-"""What hidden cells show: computed sentences, notes and Markdown tables, alike in Jupyter and in the book."""
+"""What hidden cells show: computed sentences, notes and downloads, alike in Jupyter and in the book."""
 
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from inspect import cleandoc
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from IPython import get_ipython
 from IPython.display import display
@@ -15,11 +14,7 @@ from .._files import csv_text
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-KEY = "shallowlib"  # in an output's metadata
-
-
-class Markdown(str):
-    """Text that a table shows as Markdown, and that ``plain`` leaves alone."""
+NOTE = "shallowlib-note"  # in an output's metadata
 
 
 def use_the_books_style() -> None:
@@ -50,20 +45,18 @@ def number(value: float) -> str:
     return format(value, next((style for least, style in styles if abs(value) >= least), ".2g"))
 
 
-def plain(text: object) -> Markdown:
+def plain(text: object) -> str:
     """A user's text (a class name, a path), safe to put into Markdown.
 
     >>> plain("*big* <cat>, 2.5")
     '&#42;big&#42; &#60;cat&#62;, 2.5'
     """
-    if isinstance(text, Markdown):
-        return text
     line = " ".join(str(text).split())
     safe = re.sub(
         r"[\\`*_{}\[\]<>&$|~#!@\"']|:(?=\S)|^[-+%:]|\.(?=[^\W\d])", lambda m: f"&#{ord(m[0])};", line
     )
     # Jupyter looks for formulas after it has decoded the entities.
-    return Markdown(f'<span class="mathjax_ignore">{safe}</span>' if re.search(r"[$\\]", line) else safe)
+    return f'<span class="mathjax_ignore">{safe}</span>' if re.search(r"[$\\]", line) else safe
 
 
 def listed(items: Iterable[object], joint: str = "and") -> str:
@@ -78,26 +71,13 @@ def listed(items: Iterable[object], joint: str = "and") -> str:
 
 def text(markdown: str) -> None:
     """Show a paragraph that holds computed numbers."""
-    _show(cleandoc(markdown))
+    display({"text/markdown": cleandoc(markdown)}, raw=True)
 
 
 def note(markdown: str) -> None:
     """Show a remark set apart from the text: whose run this is, or what is missing."""
     body = cleandoc(markdown)
-    _show("> " + body.replace("\n", "\n> "), kind="note", body=body)
-
-
-def table(
-    rows: "DataFrame", label: str = "", caption: str = "", *, formats: Mapping[str, str] | None = None
-) -> None:
-    """Show a table, if it has columns. Cells are plain text, and ``formats`` holds specs like ".3f"."""
-    if rows.columns.empty:
-        return
-    columns = [[_cell(value, (formats or {}).get(str(name))) for value in rows[name]] for name in rows]
-    rules = ["--:" if rows[name].dtype.kind in "iuf" else ":--" for name in rows]
-    lines = [map(plain, rows.columns), rules, *zip(*columns, strict=True)]
-    body, caption = "\n".join(f"| {' | '.join(line)} |" for line in lines), " ".join(caption.split())
-    _show(f"{caption}\n\n{body}".strip(), kind="table", label=label, caption=caption, body=body)
+    display({"text/markdown": "> " + body.replace("\n", "\n> ")}, metadata={NOTE: body}, raw=True)
 
 
 def downloads(tables: Mapping[str, "DataFrame"]) -> None:
@@ -107,17 +87,3 @@ def downloads(tables: Mapping[str, "DataFrame"]) -> None:
         content = b64encode(csv_text(rows, float_format="%.6g").encode())
         links.append(f'<a download="{name}" href="data:text/csv;base64,{content.decode()}">{name}</a>')
     display({"text/html": f"<p>Download: {' · '.join(links)}</p>"}, raw=True)
-
-
-def _cell(value: Any, spec: str | None) -> str:
-    if value is None or value != value:  # NaN
-        return "–"
-    if isinstance(value, Real) and not isinstance(value, bool):
-        large = isinstance(value, Integral) or abs(float(value)) >= 100
-        return format(value, spec or (",.0f" if large else ".3g")).replace("-", "−")
-    # A narrow column may break a line, but not inside "0.5 ± 0.1" or "d = 6".
-    return re.sub(r" ([±=]) ", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", plain(value))
-
-
-def _show(markdown: str, **about: str) -> None:
-    display({"text/markdown": markdown}, metadata={KEY: about} if about else {}, raw=True)

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from .._files import write_atomically
-from ..analysis.explain import strongest
+from ..analysis.explain import all_activations
 from ..data.dataset import Dataset
 from ..data.sources import load_dataset
 from ..plot import thumbnails
@@ -30,7 +30,7 @@ def write(run: Run, data: Dataset) -> Path:
         raise ValueError(
             f"{run.summary['id']} was not trained on {data.name}; name its own data in SHALLOWLIB_DATA."
         )
-    rows, _ = strongest(run, data, COUNT)
+    rows = np.argsort(-all_activations(run, data).T, kind="stable")[:, :COUNT]
     live = np.flatnonzero(run.live).tolist()
     index = {
         "credit": thumbnails.CREDIT,

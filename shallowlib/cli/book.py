@@ -8,19 +8,20 @@ from typing import Any
 
 from ..book import SLOW_IMPORT
 from .errors import Arguments, Parser, guarded
-from .options import add_reading_options, whose_runs
+from .options import add_reading_options, command, whose_runs
 
 
 def add_commands(commands: Any) -> None:
-    about = "execute the notebooks and build the book as HTML"
-    book = commands.add_parser("book", help=about, description=about)
-    book.set_defaults(run=_book)
+    book = command(commands, "book", _book, "execute the notebooks and build the book as HTML")
     add_reading_options(book)
     book.add_argument("--out", default="_build", metavar="DIR", help="write DIR/html (default: _build)")
 
-    about = "execute one notebook for every width and seed given, training the runs that it lacks"
-    grid = commands.add_parser("grid", help=about, description=about)
-    grid.set_defaults(run=_grid)
+    grid = command(
+        commands,
+        "grid",
+        _grid,
+        "execute one notebook for every width and seed given, training the runs that it lacks",
+    )
     grid.add_argument("notebook", metavar="NOTEBOOK", help="part of its name, such as lenet3")
     grid.add_argument("--d", type=int, nargs="+", required=True, help="widths")
     grid.add_argument("--seed", type=int, nargs="+", default=[0], help="seeds (default: 0)")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from .._errors import sentence
+from .._messages import note, sentence
 
 Arguments = Sequence[str] | None
 
@@ -35,12 +35,12 @@ def guarded(command: Callable[[Arguments], int | None]) -> Callable[..., int]:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
         except KeyboardInterrupt:
-            print("Interrupted; repeat the command to go on from the last checkpoint.", file=sys.stderr)
+            note("Interrupted; repeat the command to go on from the last checkpoint.")
             return 130
         except Exception as error:
             if (said := sentence(error)) is None:
                 raise
-            print(said, file=sys.stderr)
+            note(said)
             return 1
 
     return main

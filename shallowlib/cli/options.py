@@ -1,6 +1,14 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import Any
+
+
+def command(commands: Any, name: str, run: Callable[[Namespace], int | None], about: str) -> ArgumentParser:
+    parser = commands.add_parser(name, help=about, description=about)
+    parser.set_defaults(run=run)
+    return parser
 
 
 def add_training_options(parser: ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from .._stored import Format
 from ..book.readouts import study, votes
 from ..data.dataset import Dataset
 from ..data.sources import load_dataset
-from ..device.hardware import choose_hardware
+from ..device.hardware import CPU
 from ..filters.clusters import THRESHOLD
 from ..plot.thumbnails import CREDIT
 from ..runs.provenance import provenance
@@ -31,13 +31,13 @@ def main(arguments: Arguments) -> None:
         prog="python -m shallowlib.questions",
         description="Compute what results/questions and results/mistakes lack.",
     ).parse_args(arguments)
-    data, hardware = load_dataset(), choose_hardware("cpu", "float32")
+    data = load_dataset()
     if data.name != "cifar100":
         raise ValueError(f"These experiments are on CIFAR-100, not {data.name}; unset SHALLOWLIB_DATA.")
     questions, mistakes = results_path() / "questions", results_path() / "mistakes"
     questions.mkdir(exist_ok=True)
-    with hardware.tuned():
-        origin = {"provenance": provenance() | hardware.describe()}
+    with CPU.tuned():
+        origin = {"provenance": provenance() | CPU.describe()}
         for arch, d in RUNS:
             if not (path := questions / f"{arch}-d{d}.json").exists():
                 FORMAT.write(path, study(load_run(arch, d), data) | origin)

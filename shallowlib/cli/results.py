@@ -8,21 +8,19 @@ from argparse import Namespace
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from .options import add_reading_options, whose_runs
+from .._messages import note
+from .options import add_reading_options, command, whose_runs
 
 if TYPE_CHECKING:
     from ..runs.record import Run
 
 
 def add_commands(commands: Any) -> None:
-    def command(name: str, run: Any, about: str) -> Any:
-        parser = commands.add_parser(name, help=about, description=about)
-        parser.set_defaults(run=run)
-        return parser
-
-    report = command("report", _report, "tabulate error and noise by width, beside the paper's")
-    claims = command("claims", _claims, "judge each of the paper's claims")
-    verify = command("verify", _verify, "recompute every record's numbers from its arrays and weights")
+    report = command(commands, "report", _report, "tabulate error and noise by width, beside the paper's")
+    claims = command(commands, "claims", _claims, "judge each of the paper's claims")
+    verify = command(
+        commands, "verify", _verify, "recompute every record's numbers from its arrays and weights"
+    )
     for parser in (report, claims, verify):
         add_reading_options(parser)
     report.add_argument("--out", metavar="DIR", help="also write CSV, PNG and PDF files here")
@@ -33,7 +31,7 @@ def add_commands(commands: Any) -> None:
         metavar="SOURCE",
         help="a data set to run stored weights on; may be repeated (default: $SHALLOWLIB_DATA, else none)",
     )
-    publish = command("publish", _publish, "copy your runs into this checkout's results/")
+    publish = command(commands, "publish", _publish, "copy your runs into this checkout's results/")
     publish.add_argument("--runs", metavar="DIR", help="(default: $SHALLOWLIB_RUNS, else ./runs)")
 
 
@@ -122,7 +120,7 @@ def _verify(args: Namespace) -> int:
         except (ValueError, OSError) as error:
             wrong = [str(error)]
         for line in wrong:
-            print(f"{folder.name}: {line}", file=sys.stderr)
+            note(f"{folder.name}: {line}")
         counts["do not verify" if wrong else depth] += 1
     print(f"Records among {whose_runs(args.runs)}: {len(folders)}")
     for depth, count in sorted(counts.items()):

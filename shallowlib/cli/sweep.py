@@ -1,11 +1,11 @@
 """``shallowlib sweep``."""
 
-import sys
 from argparse import Namespace
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from .options import add_training_options
+from .._messages import note
+from .options import add_training_options, command
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
 
 def add_commands(commands: Any) -> None:
-    about = "train the runs of a plan, on this machine or through Slurm"
-    parser = commands.add_parser("sweep", help=about, description=about)
+    parser = command(commands, "sweep", _sweep, "train the runs of a plan, on this machine or through Slurm")
     parser.add_argument("plan", metavar="PLAN", help="a TOML file, or a plan that ships: paper, evening")
     add_training_options(parser)
     add = parser.add_argument
@@ -30,7 +29,6 @@ def add_commands(commands: Any) -> None:
         metavar="KEY=VALUE",
         help="any option of sbatch, such as partition=gpu, gpus=1, mem=8G or time=02:00:00; may be repeated",
     )
-    parser.set_defaults(run=_sweep)
 
 
 def _sweep(args: Namespace) -> int:
@@ -71,7 +69,7 @@ def _sweep(args: Namespace) -> int:
 
     if pending:
         writable_folder(root, "--runs")
-        print(f"Runs to train: {len(pending)} of {len(jobs)}, into {root}.", file=sys.stderr)
+        note(f"Runs to train: {len(pending)} of {len(jobs)}, into {root}.")
         if args.slurm:
             outcomes |= slurm.sweep(pending, options, args.device, args.threads, args.jobs)
         else:
@@ -80,7 +78,7 @@ def _sweep(args: Namespace) -> int:
     counts = Counter(outcome.state for outcome in outcomes.values())
     failed = {job: outcome for job, outcome in outcomes.items() if outcome.state in ("failed", "damaged")}
     for job, outcome in failed.items():
-        print(f"{job.spec}: {outcome.detail}", file=sys.stderr)
+        note(f"{job.spec}: {outcome.detail}")
     rest = f", {counts['paused']} left; repeat the command to go on" if counts["paused"] else ""
     print(f"{counts['finished']} finished, {len(failed)} failed{rest}.")
     return 1 if failed else 0

@@ -1,13 +1,13 @@
 """``shallowlib train``."""
 
 import json
-import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._files import write_atomically
-from .options import add_training_options
+from .._messages import note
+from .options import add_training_options, command
 
 if TYPE_CHECKING:
     from ..runs.record import Run
@@ -16,8 +16,7 @@ _END_OF_PNG = b"IEND\xaeB`\x82"
 
 
 def add_commands(commands: Any) -> None:
-    about = "train one network, or resume it, and measure its filters"
-    parser = commands.add_parser("train", help=about, description=about)
+    parser = command(commands, "train", _train, "train one network, or resume it, and measure its filters")
     parser.add_argument(
         "arch", metavar="ARCH", help="lenet3, vgg5, vgg16, lenet5, vgg6, or your own as my_models:family"
     )
@@ -38,7 +37,6 @@ def add_commands(commands: Any) -> None:
     change("--classes", type=int, metavar="N", help="keep only the first N classes")
     change("--untrained", action="store_true", help="train only a probe, on the initial weights")
     change("--precision", help="auto, float32 or bfloat16 (default: auto)")
-    parser.set_defaults(run=_train)
 
 
 def _train(args: Namespace) -> None:
@@ -94,7 +92,7 @@ def _picture(run: "Run") -> Path | None:
         if not (path.exists() and path.read_bytes().endswith(_END_OF_PNG)):
             write_atomically(path, _draw(run))
     except (ImportError, OSError) as error:
-        print(f"No picture was saved ({error}).", file=sys.stderr)
+        note(f"No picture was saved ({error}).")
         return None
     return path
 

@@ -8,8 +8,9 @@ from typing import IO
 import numpy as np
 
 from .. import _checks as check
+from .._messages import note
 from .._stored import ZIP_ERRORS
-from .originals import DARKEST_WHITE, Originals, Stored, note
+from .originals import DARKEST_WHITE, Originals, Stored
 
 KEYS = ("x_train", "y_train", "x_test", "y_test")
 _CHANNELS = (1, 3, 4)

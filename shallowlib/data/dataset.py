@@ -12,7 +12,7 @@ import numpy as np
 
 from .._files import StrPath
 from ..architectures import MAX_CLASSES
-from .superclasses import LABELS
+from .superclasses import BY_LABEL
 
 # Recognised by content, whatever file they come from.
 KNOWN = {"cifar100": "df4a1f6d5fa6d191", "fashion-mnist": "2bcca7e2ef1cc905"}
@@ -58,10 +58,7 @@ class Dataset:
     @property
     def superclasses(self) -> tuple[str, ...] | None:
         """For CIFAR-100, the name of each label's superclass; None for any other set."""
-        if self.fingerprint != KNOWN["cifar100"]:
-            return None
-        names = {label: name for name, labels in LABELS.items() for label in labels}
-        return tuple(names[label] for label in sorted(names))
+        return BY_LABEL if self.fingerprint == KNOWN["cifar100"] else None
 
 
 def make_dataset(

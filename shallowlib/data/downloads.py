@@ -7,8 +7,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from .._files import locked
+from .._messages import note
 from . import cifar
-from .originals import note
 
 FASHION_FOLDER = Path("FashionMNIST", "raw")
 SILENT_SECONDS = 60

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .originals import Originals, Stored, note
+from .._messages import note
+from .originals import Originals, Stored
 from .pixels import SUFFIXES
 
 # In order of preference.

@@ -1,6 +1,5 @@
 """A source's images at their own size, and the step from there to the paper's 32 x 32."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from .. import _checks as check
+from .._messages import note
 from ..architectures import IMAGE_SIDE
 from .dataset import Dataset, Split, check_labels, make_dataset
 from .pixels import as_picture
@@ -70,10 +70,6 @@ def shrink(source: Originals, *, quietly: bool = False) -> Dataset:
         note(f"{data.name}: resized {resized:,} of {count:,} images{before} to {IMAGE_SIDE} x {IMAGE_SIDE}.")
     origins = {key: getattr(source, key).origins[rows] for key, rows in data.origins.items()}
     return replace(data, origins=origins)
-
-
-def note(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 def _is_ready(split: Stored) -> bool:

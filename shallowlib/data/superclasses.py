@@ -22,3 +22,4 @@ LABELS = {
     "vehicles 1": (8, 13, 48, 58, 90),
     "vehicles 2": (41, 69, 81, 85, 89),
 }
+BY_LABEL = tuple(name for label in range(100) for name, labels in LABELS.items() if label in labels)

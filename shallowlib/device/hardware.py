@@ -1,7 +1,6 @@
 """Where a run computes, and in what precision."""
 
 import platform
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import _checks as check
+from .._messages import note
 from .thin import Thin
 from .winograd import Winograd
 
@@ -99,6 +99,9 @@ class Hardware:
             cudnn.benchmark, cudnn.deterministic = before
 
 
+CPU = Hardware(torch.device("cpu"))
+
+
 @contextmanager
 def _exact_float32() -> Iterator[None]:
     """A card rounds float32 to 10 bits in convolutions, and at a user's wish so may any product on any device.
@@ -141,7 +144,7 @@ def choose_hardware(device: str = "auto", precision: str = "auto", threads: int 
             raise ValueError(
                 f"PyTorch cannot use the graphics card ({fault}); {advice}, or use the device cpu."
             )
-        print(f"Using the CPU, as PyTorch cannot use the graphics card ({fault}); {advice}.", file=sys.stderr)
+        note(f"Using the CPU, as PyTorch cannot use the graphics card ({fault}); {advice}.")
         chosen = torch.device("cpu")
     if precision == "auto":
         precision = "bfloat16" if _has_bfloat16(chosen) else "float32"

@@ -148,6 +148,10 @@ class Layer:
             threshold: The threshold shown first.
             start: The filter shown first; by default the typical one.
             stored: The most filters that a page without a kernel offers; by default all that fit in 3 MB.
+
+        >>> import shallowlib as sl
+        >>> "holds 2 of the 16 filters" in sl.load_run("lenet3", 6).explorer(stored=2).html()
+        True
         """
         from ..plot.explorer import Explorer
 
@@ -159,6 +163,10 @@ class Layer:
         Args:
             image: One input as the model takes it, without the batch axis, or a data set's (32, 32, 3) image.
             model: Needed only where the layer has none, as after ``load_analysis``.
+
+        >>> import shallowlib as sl
+        >>> sl.load_run("lenet3", 6).explain(sl.load_dataset("shapes").test.images[0]).votes.shape
+        (16, 100)
         """
         from ..analysis.explain import explain
 
@@ -185,6 +193,10 @@ class Layer:
             model: Needed only where the layer has none, as after ``load_analysis``.
             transform: As for ``analyze``, and needed only with ``model``.
             ax: Matplotlib axes in which to draw the images as well.
+
+        >>> import shallowlib as sl
+        >>> list(sl.load_run("lenet3", 6).top_images(0, "shapes", count=3))
+        ['row', 'label', 'name', 'activation', 'origin']
         """
         from ..analysis.explain import top_images
 

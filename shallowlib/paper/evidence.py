@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..architectures import TITLES
+from ..architectures import title
 from ..filters.clusters import THRESHOLD
 from ..runs.record import Run
 from . import published
@@ -83,10 +83,6 @@ def paper_exponent(arch: str, y: str, widths: Iterable[int] | None = None) -> fl
     """Our fit to the paper's table, over ``widths`` or all of its own."""
     table = published.table(arch)
     return fit_scaling(table if widths is None else table.loc[list(widths)], y).exponent
-
-
-def title(arch: str) -> str:
-    return TITLES.get(arch, arch)
 
 
 def coverage(rows: pd.DataFrame) -> str:

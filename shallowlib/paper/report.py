@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from ..architectures import title
 from ..runs.record import Run
 from ..runs.spec import REVISION
-from ..runs.store import load_results
+from ..runs.store import SCALED, load_results
 from . import published
-from .evidence import law, paper_exponent, title
+from .evidence import law, paper_exponent
 from .fits import FIT_WIDTHS
 from .widths import KIND, SPREAD, by_width, changed_network, usable
 
@@ -19,7 +20,6 @@ STYLES = {
     "cluster_size": ".2f",
     "negatives": ".1f",
 }
-SCALED = ["scaled_error", "scaled_noise"]
 NAMES = ["dataset", "variant", "arch", "schedule"]
 
 

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..architectures import title
 from ..filters.clusters import THRESHOLD, live_clusterings
 from ..filters.layer import Layer, each_field
 from ..filters.statistics import THRESHOLDS, layer_statistics
 from . import published
-from .evidence import Evidence, law, mean, paper_exponent, title
+from .evidence import Evidence, law, mean, paper_exponent
 from .fits import Scaling, beats_exponential
 from .floors import fit_floor
 from .verdicts import Check, Claim, Finding, at_each_width, both_readings, check, every, under

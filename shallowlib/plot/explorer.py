@@ -18,7 +18,7 @@ from ..filters.fields import field_of
 from ..filters.layer import Layer
 from . import thumbnails
 from .matrices import FIELD_COLOURS, KIND_COLOURS
-from .slider import NO_MATHS, Control, Interactive, source, style
+from .slider import NO_MATHS, Interactive, control, source, style
 
 PAGE_BYTES = 3_000_000  # for the filters; a page of the book must stay under 4 MB
 _PIXEL = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
@@ -49,8 +49,8 @@ class Explorer(Interactive):
             if kept and size > PAGE_BYTES:
                 break
             kept[index] = entry
-        controls = Control("filter", sorted(kept), self._start).html()
-        controls += Control("threshold", thresholds, self._threshold).html()
+        controls = control("filter", sorted(kept), self._start)
+        controls += control("threshold", thresholds, self._threshold)
         if len(kept) < self._filters:
             controls += (
                 f'<div class="sl-note">This page holds {len(kept):,} of the {self._filters:,} filters; '
@@ -79,8 +79,8 @@ class Explorer(Interactive):
         def search(_change: object) -> None:
             serving.value = self._serving(name.value, round(threshold.value, 12))
 
-        for control, update in [(index, redraw), (threshold, redraw), (threshold, search), (name, search)]:
-            control.observe(update, "value")
+        for widget, update in [(index, redraw), (threshold, redraw), (threshold, search), (name, search)]:
+            widget.observe(update, "value")
         redraw()
         return ipywidgets.VBox([index, threshold, view, name, serving])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..architectures import TITLES
+from ..architectures import title
 from ..filters.clusters import THRESHOLD
 from ..paper import published
 from ..paper.fits import FIT_WIDTHS, fit_scaling
@@ -176,7 +176,7 @@ def _next_look(ax: Axes, arch: str | None) -> _Look:
 def _name(kind: Any) -> str:
     """What a row of results is of, as far as it says. CIFAR-100 goes without saying."""
     arch, schedule, dataset = (kind.get(key, "") for key in ("arch", "schedule", "dataset"))
-    parts = [TITLES.get(arch, arch), schedule and f"{schedule} schedule", dataset, kind.get("variant")]
+    parts = [title(arch), schedule and f"{schedule} schedule", dataset, kind.get("variant")]
     return plain(", ".join(str(part) for part in parts if part and part != "cifar100") or "runs")
 
 
@@ -204,7 +204,7 @@ def _draw_paper(ax: Axes, paper: pd.DataFrame, y: str, marker: str) -> None:
     drawn = [line for line in ax.lines if line.get_gid() == _PAPERS]
     if not any(np.array_equal(line.get_ydata(), paper[y]) for line in drawn):
         # Beside several families, the legend must say which is which.
-        family = [TITLES[arch] for arch in published.RESULTS if published.table(arch).equals(paper)]
+        family = [title(arch) for arch in published.RESULTS if published.table(arch).equals(paper)]
         name = f"the paper's {family[0]}" if family else "the paper"
         name += f" at {THRESHOLD}" * (y == "noise")  # ours may be at another threshold
         _draw_law(ax, paper.reset_index(), y, name, _Look(GREY, marker, ":", "none"), _PAPERS)

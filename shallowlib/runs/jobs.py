@@ -8,11 +8,11 @@ from ..data.sources import load_dataset
 from ..device.hardware import Hardware, choose_hardware
 from ..training.loop import Watcher
 from .plan import Entry
-from .record import CHECKPOINT, RECORD, Run, check_files, read_record
+from .record import CHECKPOINT, RECORD, Run, RunFailed, check_files, read_record
 from .rehearsal import check_outputs
 from .spec import Spec
 from .splits import split_for_run
-from .store import RunFailed, published_folder, run_folder
+from .store import published_folder, run_folder
 from .train import train_spec
 
 

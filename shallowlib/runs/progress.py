@@ -5,6 +5,7 @@ import time
 
 from tqdm import tqdm
 
+from .._messages import note
 from .spec import Spec
 
 LOG_SECONDS = 30
@@ -37,7 +38,7 @@ class RunBar:
                 "postfix": activity,
                 "initial": self.start[1],
             }
-            print(tqdm.format_meter(fraction, 1, now - self.start[0], **layout), file=sys.stderr, flush=True)  # type: ignore[arg-type]
+            note(tqdm.format_meter(fraction, 1, now - self.start[0], **layout))  # type: ignore[arg-type]
 
     def _open(self, fraction: float, activity: str) -> None:
         spec = self.spec

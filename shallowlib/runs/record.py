@@ -11,7 +11,7 @@ import numpy as np
 from .. import _checks as check
 from .._files import write_atomically
 from .._stored import Format, sha256
-from ..architectures import TITLES
+from ..architectures import title
 from ..filters.clusters import THRESHOLD
 from ..filters.layer import Layer
 from ..filters.statistics import THRESHOLDS, layer_statistics
@@ -124,7 +124,14 @@ class Run(Layer):
 
     @cached_property
     def scaled(self) -> Layer | None:
-        """The same layer through a second probe, trained on features of unit scale; None if the run has none."""
+        """The same layer through a second probe, trained on features of unit scale; None if the run has none.
+
+        Only VGG-16 gets that probe.
+
+        >>> import shallowlib as sl
+        >>> sl.load_run("lenet3", 6).scaled is None
+        True
+        """
         if _scaled_probe(self) is None:
             return None
         weight, confusion = self._arrays["scaled_weight"], self._arrays["scaled_confusion"]
@@ -185,6 +192,10 @@ class Run(Layer):
 
         Args:
             family: For a run of your own ``Family``, that family, since a record holds no code.
+
+        >>> import shallowlib as sl
+        >>> sl.load_run("lenet3", 6).model().readout
+        Linear(in_features=400, out_features=100, bias=False)
         """
         from .weights import load_model
 
@@ -201,7 +212,7 @@ class Run(Layer):
     def __str__(self) -> str:
         s = self.record["summary"]
         what = [
-            f"{TITLES.get(s['arch'], s['arch'])} d = {s['d']}",
+            f"{title(s['arch'])} d = {s['d']}",
             f"seed {s['seed']}",
             f"{s['schedule']} schedule",
             s["variant"],

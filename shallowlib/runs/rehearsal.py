@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from .. import _checks as check
-from ..device.hardware import Hardware
+from ..device.hardware import CPU
 from ..families import Family
 
 IMAGES = 2  # batch norm cannot train on one
@@ -47,7 +47,7 @@ def check_outputs(family: Family, d: int, classes: int) -> Rehearsal:
 
 
 def _rehearse(family: Family, d: int, classes: int) -> Rehearsal:
-    with Hardware(torch.device("cpu")).seeded(0):
+    with CPU.seeded(0):
         network = _users(f"build({d}, {classes}) of {family.name}", family.build, d, classes)
         if not isinstance(network, nn.Module):
             raise ValueError(

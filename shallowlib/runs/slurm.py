@@ -4,13 +4,13 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import _checks as check
+from .._messages import note
 from ..training.loop import Watcher
 from .jobs import Job, Outcome
 from .progress import RunBar
@@ -101,8 +101,8 @@ def sweep(
             way_out = f"{len(jobs):,} runs are more than this cluster's MaxArraySize, so split the plan"
         raise ValueError(f"Slurm refused the job ({reason}); {way_out}.") from error
     array = tasks[0].job_id.split("_")[0]
-    print(f"Submitted Slurm job {array}, with logs in {logs}.", file=sys.stderr)
-    print(f"Ctrl-C only stops the waiting; `scancel {array}` stops the runs.", file=sys.stderr, flush=True)
+    note(f"Submitted Slurm job {array}, with logs in {logs}.")
+    note(f"Ctrl-C only stops the waiting; `scancel {array}` stops the runs.")
 
     outcomes = dict.fromkeys(jobs, Outcome("new"))
     left, late = list(jobs), 0
@@ -115,7 +115,7 @@ def sweep(
             if outcomes[job].state == "finished" or (outcomes[job].state == "failed" and late):
                 left.remove(job)
                 count = f"[{len(jobs) - len(left)}/{len(jobs)}]"
-                print(f"{count} {job.folder.name} {outcomes[job].state}", file=sys.stderr, flush=True)
+                note(f"{count} {job.folder.name} {outcomes[job].state}")
     for job, task in zip(jobs, tasks, strict=True):
         if outcomes[job].state in ("new", "started"):
             why = f"It left the queue unfinished; read {task.paths.stdout}, then repeat the command to resume it."

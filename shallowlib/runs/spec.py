@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from .. import _checks as check
-from ..architectures import TITLES
+from ..architectures import title
 from ..families import BUILT_IN, Family, as_family
 from ..training.recipes import Recipe, check_overrides, make_recipe
 
@@ -92,7 +92,7 @@ class Spec:
 
     def __str__(self) -> str:
         parts = [
-            f"{TITLES.get(self.arch, self.arch)} d = {self.d}",
+            f"{title(self.arch)} d = {self.d}",
             f"seed {self.seed}",
             self.schedule,
             self.variant,

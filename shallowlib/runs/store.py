@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _checks as check
 from .._files import StrPath, project_root
+from .._messages import note
 from ..data.dataset import KNOWN, built_in_name, locate
 from ..families import BUILT_IN, Family
 from ..filters.clusters import THRESHOLD
-from .record import ARRAYS, MEASURED, RECORD, Run, read_record, summary_at
-from .record import RunFailed as RunFailed
+from .record import ARRAYS, MEASURED, RECORD, Run, RunFailed, read_record, summary_at
 from .spec import REVISION, Spec, recorded_family
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ def read_runs(runs: StrPath | Iterable[Run] | None = None) -> list[Run]:
             raise ValueError(f"runs holds a {type(run).__name__}; pass a runs folder, or a list of runs.")
         first = distinct.setdefault(json.dumps(run.record["identity"], sort_keys=True), run)
         if first.path.name != run.path.name:
-            print(f"{run.path.name} is the same run as {first.path.name}, and is left out.", file=sys.stderr)
+            note(f"{run.path.name} is the same run as {first.path.name}, and is left out.")
     return list(distinct.values())
 
 

@@ -19,7 +19,7 @@ import torch
 from tqdm import tqdm
 
 from .. import _checks as check
-from .._errors import sentence
+from .._messages import sentence
 from ..device.hardware import choose_hardware
 from ..training.loop import Paused, Watcher
 from .jobs import Job, Outcome

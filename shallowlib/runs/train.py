@@ -9,9 +9,9 @@ import torch
 
 from .. import _checks as check
 from .._files import StrPath, locked, writable_folder
-from ..architectures import TITLES, blocks
+from .._messages import note
+from ..architectures import blocks, title
 from ..data.dataset import Dataset
-from ..data.originals import note
 from ..data.sources import Source, load_dataset
 from ..device.checkpoint import Checkpoint
 from ..device.hardware import Hardware, choose_hardware
@@ -23,11 +23,11 @@ from ..training.recipes import BATCH_SIZE
 from .compose import describe_run, measure_run
 from .progress import RunBar
 from .provenance import provenance
-from .record import CHECKPOINT, RECORD, Run, check_files, read_record, write_record
+from .record import CHECKPOINT, RECORD, Run, RunFailed, check_files, read_record, write_record
 from .rehearsal import check_outputs, rehearse
 from .spec import Spec
 from .splits import split_for_run
-from .store import RunFailed, published_folder, run_folder, user_folder
+from .store import published_folder, run_folder, user_folder
 
 
 def train(
@@ -138,7 +138,7 @@ def memory_needed(spec: Spec, classes: int = 100) -> int:
 
 
 def check_memory(spec: Spec, hardware: Hardware, classes: int = 2) -> None:
-    what = f"Training {TITLES.get(spec.arch, spec.arch)} at d = {spec.d:,}"
+    what = f"Training {title(spec.arch)} at d = {spec.d:,}"
     check.fits_in_memory(
         what, memory_needed(spec, classes), "choose a smaller d", free=hardware.free_memory()
     )

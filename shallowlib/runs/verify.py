@@ -4,10 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..data.dataset import KNOWN, Dataset
-from ..device.hardware import Hardware
+from ..device.hardware import CPU
 from ..filters.clusters import THRESHOLD
 from ..filters.fields import error_rate
 from ..filters.statistics import statistics_by_threshold
@@ -55,15 +54,15 @@ def check_arrays(run: Run) -> list[str]:
 
 def check_weights(run: Run, data: Dataset) -> list[str]:
     """Run the stored model over the test images, and return where that contradicts the record."""
-    spec, summary, cpu = Spec.of_identity(run.record["identity"]), run.summary, Hardware(torch.device("cpu"))
+    spec, summary = Spec.of_identity(run.record["identity"]), run.summary
     splits, model = split_for_run(data, spec.recipe, spec.seed), run.model()
-    cpu.place(model)
-    with cpu.tuned():
-        found = measure(model, splits.test, cpu)
+    CPU.place(model)
+    with CPU.tuned():
+        found = measure(model, splits.test, CPU)
         errors = [("error", found.error, splits.test)]
         if splits.validation:
             errors.append(
-                ("validation_error", network_error(model, splits.validation, cpu), splits.validation)
+                ("validation_error", network_error(model, splits.validation, CPU), splits.validation)
             )
     wrong = [
         f"its weights give {key} {error:.4f}, not {summary[key]:.4f}"

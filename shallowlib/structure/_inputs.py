@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import as_array
+from .._checks import as_array, finite
 from ..architectures import MAX_CLASSES
 
 
@@ -23,18 +23,11 @@ def extra(module: str) -> ModuleType:
 
 def numbers(what: str, values: Any, shape: str, *ndims: int, empty: bool = False) -> np.ndarray:
     """Return finite real ``values`` as float64. ``shape`` describes them for the message."""
-    try:
-        array = as_array(values)
-    except ValueError:
-        raise ValueError(f"The rows of {what} differ in length; pass an array of shape {shape}.") from None
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{what} must hold real numbers; pass an array of shape {shape}.")
+    array = finite(what, values)
     if not array.size and not empty:
         raise ValueError(f"{what} is empty; pass an array of shape {shape}.")
     if array.ndim not in ndims:
         raise ValueError(f"{what} has shape {array.shape}; pass {shape}.")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{what} holds NaN or infinity; drop or fill those values.")
     return array.astype(np.float64, copy=False)
 
 

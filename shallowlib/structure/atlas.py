@@ -9,7 +9,6 @@ from scipy.spatial.distance import cdist
 
 from .. import _checks as check
 from ._inputs import numbers, varying_units
-from .nulls import Comparison
 
 PARTNERS, STEPS, JITTER = 3, 300, 0.1
 
@@ -80,13 +79,6 @@ def relax(z: np.ndarray, springs: np.ndarray, anchors: np.ndarray, coupling: flo
         half_gradient = (tension.sum(1)[:, None] * z - tension @ z) / len(z) + coupling * (z - anchors)
         z = z - half_gradient / (1 + coupling)
         yield z
-
-
-def connectivity_against_chance(activity: np.ndarray, *, shuffles: int = 99, seed: int = 0) -> Comparison:
-    """A layer's mean absolute correlation, beside that with each unit's samples shuffled on their own."""
-    rng, pairs = np.random.default_rng(seed), np.triu_indices(activity.shape[1], 1)
-    null = [abs(connectivity(rng.permuted(activity, axis=0))[pairs]).mean() for _ in range(shuffles)]
-    return Comparison(float(abs(connectivity(activity)[pairs]).mean()), np.array(null), "upper")
 
 
 def rest_lengths(correlations: np.ndarray) -> np.ndarray:

@@ -63,11 +63,6 @@ def moving_average(intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray, float
     return (numbers - 0.5) * width, average, float(third / variance**1.5) if variance else 0.0
 
 
-def in_bursts(times: np.ndarray, bursts: np.ndarray) -> np.ndarray:
-    """(spikes,): whether each lies in a burst."""
-    return np.searchsorted(bursts[:, 0], times, side="right") > np.searchsorted(bursts[:, 1], times)
-
-
 def _runs(short: np.ndarray) -> np.ndarray:
     """(runs, 2): the first and last spike of each stretch of short intervals."""
     return np.flatnonzero(np.diff(short, prepend=False, append=False)).reshape(-1, 2)

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ._inputs import one_hot, varying_units
-from .nulls import Comparison, permutations
 
 
 def dedication(activity: Any, concepts: Any) -> np.ndarray:
@@ -52,13 +51,3 @@ def specificity(dedications: Any, superclasses: Any) -> np.ndarray:
     members = one_hot(superclasses, len(dedications), "superclasses")
     means = members.T @ dedications / members.sum(0)[:, None]
     return ((dedications - members @ means) ** 2).mean(0) / dedications.var(0)
-
-
-def dedication_against_chance(
-    activity: np.ndarray, concepts: np.ndarray, *, shuffles: int = 99, seed: int = 0
-) -> Comparison:
-    """A layer's mean dedication to each unit's favourite concept, beside that for shuffled samples."""
-    ranks, members = rankdata(activity, axis=0), one_hot(concepts, len(activity))
-    orders = [np.arange(len(ranks)), *permutations(len(ranks), shuffles, seed)]
-    best = np.array([dedication_of_ranks(ranks, members[order]).max(0).mean() for order in orders])
-    return Comparison(float(best[0]), best[1:], "upper")

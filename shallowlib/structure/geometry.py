@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linprog
-from scipy.spatial.distance import cdist
 
 from .. import _checks as check
 from ._inputs import extra, numbers, one_hot, samples
@@ -122,16 +121,3 @@ def linearly_separable(x: Any, labels: Any) -> bool:
     if not result.success or result.fun is None:
         raise ValueError(f"The linear program failed ({result.message}); pass fewer features.")
     return bool(-result.fun < 1)
-
-
-def nearest_mean_accuracy(means: np.ndarray, x: np.ndarray, labels: np.ndarray) -> float:
-    """The share of (N, features) samples that lie nearest to their own class's mean."""
-    return float(np.mean(np.argmax(x @ means.T - (means**2).sum(1) / 2, axis=1) == labels))
-
-
-def pair_accuracies(means: np.ndarray, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(classes, classes): the balanced accuracy of the nearer of two means, on those two classes."""
-    distances = cdist(x, means)
-    own = distances[np.arange(len(x)), labels, None]
-    wins = class_means((own < distances) + (own == distances) / 2, labels)
-    return (wins + wins.T) / 2

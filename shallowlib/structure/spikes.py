@@ -7,7 +7,6 @@ import numpy as np
 
 from .. import _checks as check
 from ._inputs import numbers
-from .nulls import Comparison
 
 DT = 0.05
 
@@ -72,20 +71,6 @@ def synchrony(trains: Any, duration: float, *, dt: float = DT) -> np.ndarray:
         near = np.array(coinciding) / counts  # [b, a]: the share of a's spikes near one of b's
         excess = np.where(near == 1, 1, (near - tiled) / (1 - near * tiled))
     return (excess + excess.T) / 2
-
-
-def synchrony_against_chance(
-    trains: list[np.ndarray], duration: float, *, dt: float = DT, shuffles: int = 99, seed: int = 0
-) -> Comparison:
-    """The mean over pairs of active electrodes, beside that with each train shifted circularly."""
-    rng, active = np.random.default_rng(seed), [times for times in trains if len(times)]
-    versions = [active, *(shift(active, duration, rng) for _ in range(shuffles))]
-    means = [synchrony(v, duration, dt=dt)[np.triu_indices(len(active), 1)].mean() for v in versions]
-    return Comparison(float(means[0]), np.array(means[1:]), "upper")
-
-
-def shift(trains: list[np.ndarray], duration: float, rng: np.random.Generator) -> list[np.ndarray]:
-    return [np.sort((times + rng.uniform(0, duration)) % duration) for times in trains]
 
 
 def train(times: Any, what: str = "times") -> np.ndarray:

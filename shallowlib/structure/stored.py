@@ -8,7 +8,7 @@ import numpy as np
 from .._files import StrPath, project_root, write_atomically
 from .._stored import Format, pack_arrays, sha256
 from ..data.dataset import KNOWN
-from ..data.superclasses import LABELS
+from ..data.superclasses import BY_LABEL
 from ..runs.provenance import provenance
 
 COMMAND = "python -m shallowlib.structure"
@@ -40,7 +40,7 @@ def load_survey(name: str, folder: StrPath | None = None) -> dict[str, Any]:
     for key, array in stored.unpack(stored.read_bytes(path, about["sha256"]), path).items():
         survey[key] = array.astype(np.float64) if array.dtype.kind == "f" else array
     if name == "dataset" and survey.get("fingerprint") == KNOWN["cifar100"]:
-        survey["superclasses"] = [group for label in range(100) for group in LABELS if label in LABELS[group]]
+        survey["superclasses"] = list(BY_LABEL)
     return survey
 
 

@@ -9,7 +9,7 @@ from torch import nn
 from torchvision import transforms
 
 import shallowlib as sl
-from shallowlib.analysis.explain import strongest
+from shallowlib.analysis.explain import all_activations
 
 
 @pytest.fixture(scope="module")
@@ -118,11 +118,10 @@ def test_wrong_models_and_images(run, model, loaders, tensors):
 def test_a_runs_top_images_have_the_largest_mean_output(run):
     data = sl.load_dataset("shapes")
     means = run.model()[:2](inputs(data.test.images)).mean((2, 3)).numpy()
-    rows, activations = strongest(run, data, 5)
-    np.testing.assert_allclose(activations, -np.sort(-means, 0)[:5].T, atol=1e-5)
-    np.testing.assert_allclose(np.take_along_axis(means.T, rows, 1), activations, atol=1e-5)
-    top = run.top_images(3, data, 5)
-    assert top["row"].tolist() == rows[3].tolist() and top["activation"].tolist() == activations[3].tolist()
+    np.testing.assert_allclose(all_activations(run, data), means, atol=1e-5)
+    top, rows = run.top_images(3, data, 5), np.argsort(-means.T)[:, :5]
+    assert top["row"].tolist() == rows[3].tolist()
+    np.testing.assert_allclose(top["activation"], means[rows[3], 3], atol=1e-5)
     assert top["name"].tolist() == [data.class_names[label] for label in data.test.labels[rows[3]]]
     assert top["origin"].tolist() == data.origins["test"][rows[3]].tolist()
 

@@ -1,11 +1,9 @@
 import json
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from matplotlib import pyplot, rc_context
-from playwright.sync_api import sync_playwright
 
 import shallowlib as sl
 from shallowlib.book import notebooks, show
@@ -59,12 +57,3 @@ def execute_here(shown):
         return names
 
     return execute
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        paths = [*map(shutil.which, ["chromium", "google-chrome"]), playwright.chromium.executable_path]
-        if not (found := [path for path in paths if path and Path(path).exists()]):
-            pytest.skip("install Chromium, for instance with `playwright install chromium`")
-        yield playwright.chromium.launch(executable_path=found[0])

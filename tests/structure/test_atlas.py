@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import pearsonr, spearmanr
 
 from shallowlib import structure
+from shallowlib.book.surveys.networks import connectivity_against_chance
 from shallowlib.structure import atlas
 
 FIRST, SECOND = slice(0, 32), slice(32, 64)
@@ -77,5 +78,5 @@ def test_single_and_identical_units_are_laid_out():
 
 def test_connectivity_against_shuffled_samples():
     noise = np.random.default_rng(0).normal(size=(400, 6))
-    found = atlas.connectivity_against_chance(noise + noise[:, :1])
+    found = connectivity_against_chance(noise + noise[:, :1])
     assert found.p == 0.01 and found.chance == pytest.approx((2 / np.pi / 400) ** 0.5, rel=0.1)

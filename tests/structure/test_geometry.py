@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.linalg import eigh
 
 from shallowlib import structure
-from shallowlib.structure.geometry import nearest_mean_accuracy, pair_accuracies
+from shallowlib.book.surveys.dataset import nearest_mean_accuracy, pair_accuracies
 
 
 @pytest.fixture

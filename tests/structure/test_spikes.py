@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.stats import skew
 
 from shallowlib import structure
-from shallowlib.structure.bursts import in_bursts, moving_average
-from shallowlib.structure.spikes import synchrony_against_chance
+from shallowlib.book.surveys.recordings import in_bursts, synchrony_against_chance
+from shallowlib.structure.bursts import moving_average
 
 TICKS = st.lists(st.integers(0, 200), min_size=1, max_size=30)
 

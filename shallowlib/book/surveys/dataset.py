@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 
 from ...data.dataset import Dataset
 from ...structure.fourier import energy_kept, power, radial_spectrum, rings
@@ -11,8 +11,6 @@ from ...structure.geometry import (
     class_means,
     discriminants,
     linearly_separable,
-    nearest_mean_accuracy,
-    pair_accuracies,
     principal_components,
 )
 from ...structure.modes import input_output_modes
@@ -108,3 +106,16 @@ def _separability(scores: np.ndarray, labels: np.ndarray) -> dict[str, object]:
         "true": true,
         "shuffled": shuffled,
     }
+
+
+def nearest_mean_accuracy(means: np.ndarray, x: np.ndarray, labels: np.ndarray) -> float:
+    """The share of (N, features) samples that lie nearest to their own class's mean."""
+    return float(np.mean(np.argmax(x @ means.T - (means**2).sum(1) / 2, axis=1) == labels))
+
+
+def pair_accuracies(means: np.ndarray, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(classes, classes): the balanced accuracy of the nearer of two means, on those two classes."""
+    distances = cdist(x, means)
+    own = distances[np.arange(len(x)), labels, None]
+    wins = class_means((own < distances) + (own == distances) / 2, labels)
+    return (wins + wins.T) / 2

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from ...data.dataset import Dataset
+from ...device.hardware import CPU
 from ...models import build_model
 from ...structure._inputs import extra
 from ...structure.modes import effective_singular_values, input_output_modes
@@ -70,8 +71,7 @@ def follow_modes(
 
     Returns, at each of ``steps``, A on the training images (modes, modes) and the loss on the test images.
     """
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with CPU.seeded(seed):
         model = build()
     optimiser, rng = torch.optim.SGD(model.parameters(), lr), np.random.default_rng(seed)
     modes, targets = input_output_modes(*train), torch.eye(train[1].max() + 1)

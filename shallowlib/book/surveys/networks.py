@@ -4,15 +4,19 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.stats import rankdata
 from torch import nn
 
 from ...data.augment import scale
 from ...data.dataset import Dataset
+from ...device.hardware import CPU
 from ...filters.clusters import THRESHOLD, find_clusters
 from ...models import assemble, build_model, cut
 from ...runs.record import WEIGHTS, Run
-from ...structure.atlas import connectivity, connectivity_against_chance
-from ...structure.concepts import dedication, dedication_against_chance
+from ...structure._inputs import one_hot
+from ...structure.atlas import connectivity
+from ...structure.concepts import dedication, dedication_of_ranks
+from ...structure.nulls import Comparison, permutations
 from . import pack
 
 BATCH, CALIBRATION = 100, 500
@@ -76,8 +80,7 @@ def untrained(run: Run, data: Dataset) -> nn.Sequential:
     Without that the signal of a deep untrained network fades, and the control would be a weak one.
     """
     about = run.summary
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(about["seed"])
+    with CPU.seeded(about["seed"]):
         # The stored controls drew a read-out's weights first, and the filters' depend on that order.
         readout = nn.Linear(run.weight[0].size, about["classes"], bias=False)
         network = build_model(about["arch"], about["d"], slim_head=True)
@@ -92,3 +95,20 @@ def untrained(run: Run, data: Dataset) -> nn.Sequential:
 
 def _in_a_cluster(matrix: np.ndarray) -> np.ndarray:
     return np.isin(np.arange(len(matrix)), find_clusters(matrix).members)
+
+
+def dedication_against_chance(
+    activity: np.ndarray, concepts: np.ndarray, *, shuffles: int = 99, seed: int = 0
+) -> Comparison:
+    """A layer's mean dedication to each unit's favourite concept, beside that for shuffled samples."""
+    ranks, members = rankdata(activity, axis=0), one_hot(concepts, len(activity))
+    orders = [np.arange(len(ranks)), *permutations(len(ranks), shuffles, seed)]
+    best = np.array([dedication_of_ranks(ranks, members[order]).max(0).mean() for order in orders])
+    return Comparison(float(best[0]), best[1:], "upper")
+
+
+def connectivity_against_chance(activity: np.ndarray, *, shuffles: int = 99, seed: int = 0) -> Comparison:
+    """A layer's mean absolute correlation, beside that with each unit's samples shuffled on their own."""
+    rng, pairs = np.random.default_rng(seed), np.triu_indices(activity.shape[1], 1)
+    null = [abs(connectivity(rng.permuted(activity, axis=0))[pairs]).mean() for _ in range(shuffles)]
+    return Comparison(float(abs(connectivity(activity)[pairs]).mean()), np.array(null), "upper")

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...structure.bursts import find_bursts, in_bursts
+from ...structure.bursts import find_bursts
+from ...structure.nulls import Comparison
 from ...structure.spike_files import read_spikes
-from ...structure.spikes import DT, clean_spikes, firing_rates, shift, synchrony, synchrony_against_chance
+from ...structure.spikes import DT, clean_spikes, firing_rates, synchrony
 from . import pack
 
 MIN_SPIKES = 30
@@ -59,3 +60,22 @@ def survey_recordings(folder: Path) -> dict[str, Any]:
             arrays[f"shifted_{age}"] = synchrony(shift(trains, duration, rng), duration).astype(np.float32)
             arrays[f"mean_{age}"] = pack([synchrony_against_chance(trains, duration)])
     return {"credit": CREDIT, "dt": DT, "days": days, **arrays}
+
+
+def synchrony_against_chance(
+    trains: list[np.ndarray], duration: float, *, dt: float = DT, shuffles: int = 99, seed: int = 0
+) -> Comparison:
+    """The mean over pairs of active electrodes, beside that with each train shifted circularly."""
+    rng, active = np.random.default_rng(seed), [times for times in trains if len(times)]
+    versions = [active, *(shift(active, duration, rng) for _ in range(shuffles))]
+    means = [synchrony(v, duration, dt=dt)[np.triu_indices(len(active), 1)].mean() for v in versions]
+    return Comparison(float(means[0]), np.array(means[1:]), "upper")
+
+
+def shift(trains: list[np.ndarray], duration: float, rng: np.random.Generator) -> list[np.ndarray]:
+    return [np.sort((times + rng.uniform(0, duration)) % duration) for times in trains]
+
+
+def in_bursts(times: np.ndarray, bursts: np.ndarray) -> np.ndarray:
+    """(spikes,): whether each lies in a burst."""
+    return np.searchsorted(bursts[:, 0], times, side="right") > np.searchsorted(bursts[:, 1], times)

@@ -1,4 +1,6 @@
-"""Which errors are the user's to mend, and the sentence for each."""
+"""What users are told: notes along the way, and the sentence for an error that is theirs to mend."""
+
+import sys
 
 # PyTorch raises a plain RuntimeError on the CPU and on MPS.
 _NO_MEMORY = ("DefaultCPUAllocator", "bad_alloc", "out of memory")
@@ -11,3 +13,7 @@ def sentence(error: BaseException) -> str | None:
     ):
         return "Out of memory; allow this process more, or use a smaller d, fewer images or fewer --jobs."
     return str(error) if isinstance(error, ValueError | LookupError | OSError | ModuleNotFoundError) else None
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

@@ -1,18 +1,15 @@
 """Do two networks find the same filters?"""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from .. import _checks as check
-from .fields import fields_of
-from .layer import Layer
-
-if TYPE_CHECKING:
-    import pandas as pd
+from ..filters.fields import fields_of
+from ..filters.layer import Layer
 
 
-def compare(a: Layer, b: Layer, *, shuffles: int = 20, seed: int = 0) -> "pd.DataFrame":
+def compare(a: Layer, b: Layer, *, shuffles: int = 20, seed: int = 0) -> pd.DataFrame:
     """Pair the live filters of two layers one to one, so that the sum of their similarities is largest.
 
     The best of many pairings looks good by chance alone. So they are paired again with ``b``'s labels shuffled,
@@ -33,8 +30,6 @@ def compare(a: Layer, b: Layer, *, shuffles: int = 20, seed: int = 0) -> "pd.Dat
     >>> len(pairs), bool(pairs["similarity"].mean() > pairs["shuffled"].mean())
     (16, True)
     """
-    import pandas as pd
-
     if not (isinstance(a, Layer) and isinstance(b, Layer)):
         raise ValueError("compare takes two layers; pass runs or analyses themselves, and not their fields.")
     classes = len(a.class_names)
@@ -62,8 +57,6 @@ def _directions(layer: Layer, order: np.ndarray) -> np.ndarray:
 
 def _match(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The best pairs' two indices and their cosines, the largest first."""
-    from scipy.optimize import linear_sum_assignment
-
     cosines = ours @ theirs.T
     rows, columns = linear_sum_assignment(cosines, maximize=True)
     ranks = np.argsort(-cosines[rows, columns], kind="stable")

@@ -1,4 +1,0 @@
-from ..cli.questions import main
-
-if __name__ == "__main__":
-    raise SystemExit(main())
