@@ -34,9 +34,10 @@ from shallowlib.data.dataset import Split, make_dataset
 from shallowlib.device import narrow_head
 from shallowlib.device.graph import fastest
 from shallowlib.device.hardware import Hardware, choose_hardware
+from shallowlib.runs.sitting import Watcher
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.train import train_spec
-from shallowlib.training.loop import Trainer, Watcher
+from shallowlib.training.loop import Trainer
 from shallowlib.training.recipes import make_recipe
 from shallowlib.training.step import Step
 
@@ -73,9 +74,7 @@ def stepping(step: Step) -> Call:
 
 
 def our_step(arch: str, d: int, split: Split, hardware: Hardware, schedule: str = "short") -> Call:
-    return stepping(
-        Trainer(arch, d, 100, 0, make_recipe(arch, d, schedule), hardware).step_for("network", split)
-    )
+    return stepping(Trainer(arch, d, 100, 0, make_recipe(arch, d, schedule), hardware).network_step(split))
 
 
 def table(header: str, rows: Sequence[Sequence[object]], note: str) -> str:
@@ -148,7 +147,7 @@ def fidelity(steps: int = 2000) -> str:
     hardware, recipe = choose_hardware("cpu", "float32", 1), make_recipe("vgg16", 4, "paper")
     split, stage = sl.load_dataset().train, recipe.network
     with dense_head():
-        step = Trainer("vgg16", 4, 100, 0, recipe, hardware).step_for("network", split)
+        step = Trainer("vgg16", 4, 100, 0, recipe, hardware).network_step(split)
     narrowed = Trainer("vgg16", 4, 100, 0, recipe, hardware).network.readout
     optimiser = torch.optim.SGD(
         narrowed.parameters(), stage.lr, stage.momentum, weight_decay=stage.weight_decay, nesterov=True

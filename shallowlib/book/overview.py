@@ -1,5 +1,6 @@
-"""The front page's figure. ``python -m shallowlib.book.overview`` draws it again for the README."""
+"""The front page's figure. ``python -m shallowlib.book overview`` draws it again for the README."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -71,5 +72,6 @@ def describe(results: pd.DataFrame) -> str:
     return pd.concat(points(results)).to_csv(float_format="%.3f", lineterminator="\n")
 
 
-if __name__ == "__main__":
+def save() -> Path:
     draw(runs := load_results()).savefig(PICTURE, dpi=160, metadata={"Description": describe(runs)})
+    return PICTURE

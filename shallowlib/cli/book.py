@@ -55,12 +55,12 @@ def _grid(args: Namespace) -> None:
 
 @guarded
 def author(arguments: Arguments) -> None:
-    """For those who write the book: ``python -m shallowlib.book refresh|preview|thumbnails [NAME ...]``."""
+    """For those who write the book: ``python -m shallowlib.book JOB [NAME ...]``."""
     parser = Parser(prog="python -m shallowlib.book")
     parser.add_argument(
         "job",
-        choices=["refresh", "preview", "thumbnails"],
-        help="execute and store, render what is stored, or store the explorer's images",
+        choices=["refresh", "preview", "thumbnails", "overview"],
+        help="execute and store, render what is stored, store the explorer's images, or draw the README's figure",
     )
     parser.add_argument(
         "names", nargs="*", metavar="NAME", help="part of a page's name (default: all), or a run's id"
@@ -72,6 +72,11 @@ def author(arguments: Arguments) -> None:
         from ..book.thumbnails import write_all
 
         print(*write_all(args.names), sep="\n")
+        return
+    if args.job == "overview":
+        from ..book.overview import save
+
+        print(save())
         return
     if args.job == "preview":
         from ..book.build import build

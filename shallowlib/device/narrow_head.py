@@ -19,6 +19,14 @@ DEPTH = 6
 MAX_WITNESS = 0.01
 
 
+def settle(network: Any, device: torch.device, history: dict[str, Any], *, new: bool) -> None:
+    """Narrow a new run's head where that pays, and a resumed run's as its history says."""
+    if new and pays(network.readout, device):
+        history["head_depth"] = DEPTH
+    if "head_depth" in history:
+        narrow(network.readout, history["head_depth"])
+
+
 def pays(head: Head, device: torch.device) -> bool:
     """Whether narrowing would at least halve the middle layer, on a device that is slowed by its size."""
     first, middle, last = head

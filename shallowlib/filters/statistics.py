@@ -1,6 +1,6 @@
 """Averages over the filters of a layer."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,8 @@ def layer_statistics(matrices: Iterable[np.ndarray], threshold: float = THRESHOL
     }
 
 
-def statistics_by_threshold(matrices: Iterable[np.ndarray]) -> dict[str, Statistics]:
-    """``layer_statistics`` at 0.1, 0.2, ... 0.6; ``matrices`` is read once for each."""
+def statistics_by_threshold(matrices: Collection[np.ndarray]) -> dict[str, Statistics]:
+    """``layer_statistics`` at 0.1, 0.2, ... 0.6."""
     return {str(threshold): layer_statistics(matrices, threshold) for threshold in THRESHOLDS}
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from .._files import project_root
+from .._stored import ZIP_ERRORS
 from ..filters.layer import Layer
 from ..runs.record import ARRAYS, Run
 
@@ -30,12 +31,15 @@ def read(layer: Layer) -> dict[int, dict[str, Any]]:
     """By filter: its ``strip`` of images in base64, and their ``labels``. Empty where none are stored."""
     if not isinstance(layer, Run) or not path(layer).is_file():
         return {}
-    with ZipFile(path(layer)) as file:
-        index = json.loads(file.read("index.json"))
-        # The same run, trained on another machine, has the same id and other filters.
-        if index["arrays"] != layer.record["files"][ARRAYS]:
-            return {}
-        return {
-            int(filter): {"strip": b64encode(file.read(f"{filter}.webp")).decode(), "labels": labels}
-            for filter, labels in index["labels"].items()
-        }
+    try:
+        with ZipFile(path(layer)) as file:
+            index = json.loads(file.read("index.json"))
+            # The same run, trained on another machine, has the same id and other filters.
+            if index["arrays"] != layer.record["files"][ARRAYS]:
+                return {}
+            return {
+                int(filter): {"strip": b64encode(file.read(f"{filter}.webp")).decode(), "labels": labels}
+                for filter, labels in index["labels"].items()
+            }
+    except (*ZIP_ERRORS, KeyError) as error:
+        raise ValueError(f"{path(layer)} is damaged; restore it from a copy, or delete it.") from error

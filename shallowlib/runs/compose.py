@@ -1,7 +1,7 @@
 """From a trained network to the content of its record."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -93,7 +93,7 @@ def measure_run(record: dict[str, Any], splits: Splits, trainer: Trainer) -> dic
         if layer == measured:
             arrays |= _readout(scaled, "scaled_")
     if depth := trainer.history.get("head_depth"):
-        record["narrowed_head"] = narrow_head.describe(trainer.head, depth)
+        record["narrowed_head"] = narrow_head.describe(cast(Any, trainer.network.readout), depth)
     return {ARRAYS: pack_arrays(arrays), WEIGHTS: serialise(model.state_dict())}
 
 

@@ -13,8 +13,9 @@ from ..data.augment import draw_epoch
 from ..data.dataset import Dataset, Split
 from ..device.graph import GraphedStep, fastest
 from ..device.hardware import Hardware
-from ..training.loop import CURVE_POINTS, STAGES, Trainer
+from ..training.loop import STAGES, Trainer
 from ..training.recipes import BATCH_SIZE
+from .sitting import CURVE_POINTS
 from .spec import Spec
 from .train import hardware_for
 
@@ -69,7 +70,8 @@ def _step_seconds(spec: Spec, stage: str, classes: int, hardware: Hardware) -> f
     images = np.random.default_rng(0).integers(256, size=(BATCH_SIZE, 32, 32, 3), dtype=np.uint8)
     noise, hardware = Split(images, np.arange(BATCH_SIZE) % classes), hardware_for(spec, hardware, classes)
     with hardware.tuned(), hardware.seeded(0):
-        step = Trainer(spec.family, spec.d, classes, 0, spec.recipe, hardware).step_for(stage, noise)
+        trainer = Trainer(spec.family, spec.d, classes, 0, spec.recipe, hardware)
+        step = trainer.network_step(noise) if stage == "network" else trainer.probe_step(noise)
         run = fastest(step, hardware.device)
         draws = draw_epoch(BATCH_SIZE, 0).to(hardware.device)
         for _ in range(GraphedStep.WARM_UP + 2 if hardware.device.type == "cuda" else 1):

@@ -6,10 +6,10 @@ from pathlib import Path
 from ..data.dataset import Dataset, locate
 from ..data.sources import load_dataset
 from ..device.hardware import Hardware, choose_hardware
-from ..training.loop import Watcher
 from .plan import Entry
 from .record import CHECKPOINT, RECORD, Run, RunFailed, check_files, read_record
 from .rehearsal import check_outputs
+from .sitting import Watcher
 from .spec import Spec
 from .splits import split_for_run
 from .store import published_folder, run_folder

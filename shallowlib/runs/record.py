@@ -28,7 +28,7 @@ WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
 
 STATISTICS = list(layer_statistics([]))
 MEASURED = ["error", "validation_error", "network_error", *STATISTICS, "parameters"]
-_CURVES = ["error", "noise", "clusters", "cluster_size", "negatives"]
+CURVES = ["error", "noise", "clusters", "cluster_size", "negatives"]
 _NUMBER = (float, None)
 _BY_THRESHOLD = dict.fromkeys(map(str, THRESHOLDS), dict.fromkeys(STATISTICS, _NUMBER))
 _PROBES = {str: {"error": float, "scale": (float, ...), "statistics": _BY_THRESHOLD}}
@@ -52,7 +52,7 @@ FORMAT = Format(
         "curves": {
             "loss": [_NUMBER],
             "probe_loss": [_NUMBER],
-            "points": [{"epoch": int, **dict.fromkeys(_CURVES, _NUMBER)}],
+            "points": [{"epoch": int, **dict.fromkeys(CURVES, _NUMBER)}],
         },
         "narrowed_head": ({"depth": int, "witness": float}, ...),
         "class_names": [str],
@@ -153,7 +153,7 @@ class Run(Layer):
 
         curves = self.record["curves"]
         columns = {key: dict(enumerate(curves[key], 1)) for key in ("loss", "probe_loss")}
-        for key in _CURVES:
+        for key in CURVES:
             columns[key] = {point["epoch"]: point[key] for point in curves["points"]}
         return pd.DataFrame(columns, dtype=float).sort_index().reset_index(names="epoch")
 

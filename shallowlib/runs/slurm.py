@@ -11,9 +11,9 @@ from typing import Any
 
 from .. import _checks as check
 from .._messages import note
-from ..training.loop import Watcher
 from .jobs import Job, Outcome
 from .progress import RunBar
+from .sitting import Watcher
 
 DEFAULT_MINUTES = 240
 WARNING_SECONDS = 30  # before the time limit, Slurm signals a task and submitit requeues it

@@ -21,9 +21,9 @@ from tqdm import tqdm
 from .. import _checks as check
 from .._messages import sentence
 from ..device.hardware import choose_hardware
-from ..training.loop import Paused, Watcher
 from .jobs import Job, Outcome
 from .progress import RunBar
+from .sitting import Paused, Watcher
 from .train import check_memory, memory_needed
 
 RUNS_PER_GPU = 4

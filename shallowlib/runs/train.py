@@ -17,14 +17,13 @@ from ..device.checkpoint import Checkpoint
 from ..device.hardware import Hardware, choose_hardware
 from ..families import Family
 from ..models import HIDDEN_UNITS
-from ..training.loop import Trainer, Watcher
 from ..training.measure import Diverged
 from ..training.recipes import BATCH_SIZE
 from .compose import describe_run, measure_run
 from .progress import RunBar
-from .provenance import provenance
 from .record import CHECKPOINT, RECORD, Run, RunFailed, check_files, read_record, write_record
 from .rehearsal import check_outputs, rehearse
+from .sitting import Watcher, resume, sit
 from .spec import Spec
 from .splits import split_for_run
 from .store import published_folder, run_folder, user_folder
@@ -94,10 +93,9 @@ def train_spec(
             return run
         (folder / RECORD).unlink(missing_ok=True)  # a failure, on retry
         checkpoint = Checkpoint(folder / CHECKPOINT)
-        trainer = Trainer(spec.family, spec.d, classes, spec.seed, spec.recipe, hardware, checkpoint.load())
+        trainer = resume(spec, classes, hardware, checkpoint)
         try:
-            sitting = provenance() | hardware.describe()
-            trainer.fit(splits.train, splits.validation or splits.test, checkpoint, watcher, sitting)
+            sit(trainer, splits, checkpoint, watcher)
             watcher.report(1, "measuring")
             record = describe_run(spec, data, splits, trainer)
             files = measure_run(record, splits, trainer)

@@ -1,1 +1,1 @@
-"""Private: recipes, the step, the loop, probes and checkpoints."""
+"""Private: the recipes, the step, the loop, the probes, and the pass that measures a layer."""

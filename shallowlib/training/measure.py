@@ -39,7 +39,7 @@ def network_error(network: nn.Module, split: Split, hardware: Hardware) -> float
 def measure(model: nn.Sequential, split: Split, hardware: Hardware) -> Layer:
     """The last layer of an assembled model, through its linear read-out. Leaves the model in eval mode."""
     body, readout = model.eval()[:-2], model[-1]
-    # VGG-16's head has no activation, so it is the product of its weights.
+    # VGG-16's head has no activation, so it is the product of its weights. A probe may scale its input.
     linears = [part for part in readout.modules() if isinstance(part, nn.Linear)]
     weight = reduce(torch.matmul, [part.weight / getattr(part, "scale", 1) for part in reversed(linears)])
     tally = None

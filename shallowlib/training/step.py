@@ -18,13 +18,28 @@ class Step:
     learns as it would alone. All state is in tensors that keep their address, as a CUDA graph needs.
     """
 
-    def __init__(self, model: nn.Module, split: Split, stage: Stage, hardware: Hardware, heads: int = 1):
+    def __init__(
+        self,
+        model: nn.Module,
+        split: Split,
+        stage: Stage,
+        hardware: Hardware,
+        velocities: list[Tensor] | None = None,
+        heads: int = 1,
+    ):
         self.model, self.stage, self.hardware = model, stage, hardware
         self.images, self.labels = (torch.from_numpy(array).to(hardware.device) for array in split)
         self.parameters: list[Tensor] = [p for p in model.parameters() if p.requires_grad]
         self.velocities = [torch.zeros_like(p) for p in self.parameters]
+        for velocity, earlier in zip(self.velocities, velocities or [], strict=False):
+            velocity.copy_(earlier)
         self.lr = torch.tensor(stage.lr, device=hardware.device)
         self.loss_sums = torch.zeros(heads, device=hardware.device)
+
+    def begin(self, epoch: int) -> None:
+        self.model.train()
+        self.lr.fill_(self.stage.rate(epoch))
+        self.loss_sums.zero_()
 
     def __call__(self, draws: Tensor) -> None:
         """``draws`` is (B, 4), a slice of ``draw_epoch`` on the device."""

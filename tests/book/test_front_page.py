@@ -28,7 +28,7 @@ def test_the_readme_has_the_front_pages_five_sentences():
 def test_the_readmes_figure_shows_the_published_runs():
     with Image.open(overview.PICTURE) as picture:
         drawn = picture.info["Description"]
-    assert drawn == overview.describe(sl.load_results()), "run `python -m shallowlib.book.overview`"
+    assert drawn == overview.describe(sl.load_results()), "run `python -m shallowlib.book overview`"
 
 
 def test_the_figure_has_a_point_for_each_mean_and_none_for_a_control():

@@ -8,10 +8,11 @@ import shallowlib as sl
 from shallowlib.data.augment import draw_epoch
 from shallowlib.device.graph import GraphedStep
 from shallowlib.device.hardware import card_fault, choose_hardware
+from shallowlib.runs.sitting import Paused, Watcher
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.train import train_spec
 from shallowlib.runs.verify import check_arrays, check_weights
-from shallowlib.training.loop import Paused, Trainer, Watcher
+from shallowlib.training.loop import Trainer
 from shallowlib.training.recipes import make_recipe
 
 pytestmark = pytest.mark.skipif(
@@ -23,7 +24,7 @@ def train(arch, stage, data, wrap, rates):
     """An epoch of the tiny set is one whole batch, which the graph replays, and a part, which it does not."""
     hardware, recipe = choose_hardware("cuda"), make_recipe(arch, 8, "short")
     with hardware.tuned():
-        step = Trainer(arch, 8, 4, 0, recipe, hardware).step_for(stage, data.train)
+        step = getattr(Trainer(arch, 8, 4, 0, recipe, hardware), f"{stage}_step")(data.train)
         run = wrap(step)
         for epoch, rate in enumerate(rates):
             step.lr.fill_(rate)

@@ -90,6 +90,6 @@ def test_a_step_on_a_mac_is_the_step_on_the_cpu(tiny):
         trainer = Trainer(
             "vgg5", 4, 4, 0, make_recipe("vgg5", 4, "short"), choose_hardware(device, "float32")
         )
-        trainer.step_for("network", tiny.train)(draw_epoch(100, 0).to(device))
+        trainer.network_step(tiny.train)(draw_epoch(100, 0).to(device))
         states.append(deepcopy(trainer.network).cpu().state_dict())
     torch.testing.assert_close(*states, atol=2e-4, rtol=1e-3)

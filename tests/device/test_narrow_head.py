@@ -8,9 +8,9 @@ from torch.nn import functional as F
 from shallowlib.device import narrow_head
 from shallowlib.device.hardware import choose_hardware
 from shallowlib.runs.publish import publish
+from shallowlib.runs.sitting import Paused, Watcher
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.train import train_spec
-from shallowlib.training.loop import Paused, Watcher
 
 
 def dense(inputs=5, units=200, classes=3, bias=False):

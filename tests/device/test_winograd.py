@@ -79,7 +79,7 @@ def test_the_memory_estimate_covers_the_transformed_kernels(arch, d, tiny):
     spec = Spec.of(arch, d)
     with torch.profiler.profile(profile_memory=True) as profile:
         trainer = Trainer(arch, d, 4, 0, spec.recipe, Hardware(torch.device("cpu")))
-        trainer.step_for("network", tiny.train)(draw_epoch(2, 0))
+        trainer.network_step(tiny.train)(draw_epoch(2, 0))
     events = sorted(profile.events(), key=lambda event: event.time_range.start)
     peak = max(accumulate(event.self_cpu_memory_usage for event in events))
     # Two images leave the weights to decide.

@@ -49,3 +49,11 @@ def test_the_explorer_shows_a_filters_images_with_their_names_and_credit(show):
     names = [run.class_names[label].replace("_", " ") for label in stored["labels"]]
     assert page.locator(".sl-captions span").all_inner_texts() == names
     assert "Krizhevsky" in page.locator(".sl-credit").inner_text()
+
+
+def test_a_damaged_file_is_named(tmp_path, monkeypatch):
+    run = sl.load_run(STORED[0].stem)
+    monkeypatch.setattr(thumbnails, "folder", lambda: tmp_path)
+    thumbnails.path(run).write_bytes(STORED[0].read_bytes()[:5000])
+    with pytest.raises(ValueError, match="is damaged; restore it"):
+        run.explorer()

@@ -14,10 +14,10 @@ from torch import nn
 import shallowlib as sl
 from shallowlib.data.augment import scale
 from shallowlib.device.hardware import choose_hardware
+from shallowlib.runs.sitting import Paused, Watcher
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.train import train_spec
 from shallowlib.runs.verify import check_arrays
-from shallowlib.training.loop import Paused, Watcher
 
 
 class Net(nn.Module):

@@ -15,11 +15,12 @@ import shallowlib as sl
 from shallowlib._files import locked
 from shallowlib.data.augment import scale
 from shallowlib.device.hardware import choose_hardware
+from shallowlib.runs.sitting import Paused, Watcher
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.splits import split_for_run
 from shallowlib.runs.train import train_spec
 from shallowlib.runs.verify import check_arrays
-from shallowlib.training.loop import Paused, Trainer, Watcher
+from shallowlib.training.loop import Trainer
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_vgg16_keeps_a_scaled_probe_beside_the_printed_one_which_it_does_not_cha
     assert probes.loc[("scaled", 10), "error"] == run.scaled.error
     assert not np.allclose(run.scaled.weight, run.weight) and check_arrays(run) == []
 
-    monkeypatch.setattr(Trainer, "_add_scaled_probes", lambda self: None)
+    monkeypatch.setattr(Trainer, "_scaled_twins", lambda self: {})
     alone = train("vgg16", "alone")
     assert (
         alone.scaled is None
@@ -90,7 +91,7 @@ def test_a_seed_gives_the_same_record_twice_and_leaves_the_global_generator_alon
 
 def test_a_finished_run_is_not_trained_again(train, monkeypatch):
     first = train()
-    monkeypatch.delattr(Trainer, "fit")
+    monkeypatch.delattr(Trainer, "epochs")
     assert train().record == first.record
 
 
@@ -184,7 +185,7 @@ def test_a_diverged_run_is_stored_as_failed_and_not_retried_unasked(train, tmp_p
     (row,) = sl.load_results(tmp_path / "runs").itertuples()
     assert row.status == "failed" and np.isnan(row.error)
 
-    monkeypatch.setattr(Trainer, "fit", lambda *_: 1 / 0)
+    monkeypatch.setattr(Trainer, "epochs", lambda *_: 1 / 0)
     with pytest.raises(ValueError, match="stored as failed"):
         train("lenet3", lr=1e20)
     with pytest.raises(ZeroDivisionError):

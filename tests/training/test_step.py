@@ -41,17 +41,17 @@ def test_the_step_is_plain_sgd_with_nesterov_momentum(arch, tiny):
     trainer = trainer_for(arch)
     stage, plain = trainer.recipe.network, deepcopy(trainer.network).to(memory_format=torch.contiguous_format)
     plain_training(plain.train(), plain.parameters(), stage, tiny.train, BATCHES, RATES)
-    fast_training(trainer.step_for("network", tiny.train), BATCHES, RATES)
+    fast_training(trainer.network_step(tiny.train), BATCHES, RATES)
     torch.testing.assert_close(trainer.network.state_dict(), plain.state_dict(), atol=2e-4, rtol=1e-3)
 
 
 def test_shared_probes_learn_as_each_would_alone_and_leave_the_network_frozen(tiny):
     trainer = trainer_for("vgg16")
-    fast_training(trainer.step_for("network", tiny.train), BATCHES, RATES)
+    fast_training(trainer.network_step(tiny.train), BATCHES, RATES)
     before, stage = deepcopy(trainer.network.state_dict()), trainer.recipe.probe
     alone = {layer: deepcopy(trainer.probed(layer)).eval() for layer in (2, 4, 7, 10, 13)}
 
-    step = trainer.step_for("probe", tiny.train)
+    step = trainer.probe_step(tiny.train)
     step.model.train()
     fast_training(step, BATCHES, RATES)
 
@@ -64,7 +64,7 @@ def test_shared_probes_learn_as_each_would_alone_and_leave_the_network_frozen(ti
 def test_a_scaled_probe_is_the_printed_one_on_outputs_of_unit_root_mean_square(tiny):
     trainer = trainer_for("vgg16")
     alone = {layer: deepcopy(trainer.probed(layer)).eval() for layer in (2, 10)}
-    fast_training(trainer.step_for("probe", tiny.train), BATCHES, RATES)
+    fast_training(trainer.probe_step(tiny.train), BATCHES, RATES)
 
     for layer, model in alone.items():
         rms = model[:-1](scale(torch.from_numpy(tiny.train.images))).square().mean().sqrt().item()
@@ -86,7 +86,7 @@ def test_the_step_never_reads_a_value_back_from_the_device(arch, stage, tiny, mo
     )
     monkeypatch.setattr("shallowlib.training.loop.root_mean_squares", lambda *_: [2.0] * 5)  # before any step
     trainer = trainer_for(arch, Hardware(torch.device("meta")))
-    step = trainer.step_for(stage, tiny.train)
+    step = getattr(trainer, f"{stage}_step")(tiny.train)
     step(BATCHES[0].to("meta"))
     (tensors,) = updates
     assert len(tensors) == 1 + 3 * len(step.parameters) and all(tensor.is_meta for tensor in tensors)
