@@ -104,7 +104,7 @@ class _Imported(Family):
 def _import(reference: str, folders: tuple[Path, ...]) -> Family:
     module, _, name = reference.partition(":")
     # They stay on the path, since `build` may import its neighbours later.
-    sys.path[:0] = [str(folder) for folder in folders if str(folder) not in sys.path]
+    sys.path[:] = dict.fromkeys([*map(str, folders), *sys.path])
     invalidate_caches()
     try:
         found = getattr(import_module(module), name, None)

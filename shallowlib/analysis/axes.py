@@ -71,6 +71,8 @@ def find_axis(name: str, layer: nn.Module, forward: Callable[[], Any], given: in
         maps and shape[0] != shape[1] == shape[2],
         maps and shape[0] == shape[1] != shape[2],
     )
+    if traced == 1 and len(shape) == 2 and step_axis == -1:
+        traced = None  # a linear step that was turned to the front may have mixed the tokens
     if traced == 1 or (traced and not looks_first):
         return traced
     unclear = (

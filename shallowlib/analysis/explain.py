@@ -11,11 +11,13 @@ import pandas as pd
 import torch
 from PIL import Image
 from torch import Tensor, nn
+from torch.utils.data import DataLoader
 
 from .. import _checks as check
 from ..architectures import IMAGE_SIDE
 from ..data.augment import scale
 from ..data.pixels import as_picture
+from ..families import Family
 from ..filters.clusters import THRESHOLD
 from ..filters.layer import Layer
 from .features import check_finite, check_shape, pooled
@@ -156,7 +158,9 @@ class _Reader:
     def __init__(self, layer: Layer, model: Any, transform: Transform | None = None):
         self.layer, self.weight = layer, layer.weight
         own_model, own_transform = MADE_WITH.get(layer, (None, None))
-        self.transform = own_transform if transform is None else transform
+        self.transform, self.given = own_transform if transform is None else transform, transform
+        if isinstance(model, Family) and hasattr(layer, "model"):
+            model = layer.model(model)
         if model is None and (model := layer.model() if hasattr(layer, "model") else own_model) is None:
             raise ValueError(
                 "This result comes without its model; pass the one that it was made with as model=."
@@ -165,9 +169,10 @@ class _Reader:
         short = isinstance(layer, Analysis) and layer.record["provenance"].get("precision") == "bfloat16"
         hardware = hardware_of(model, "bfloat16" if short else "float32")
         if isinstance(layer, Analysis):
-            if describe(model)["fingerprint"] != (was := layer.record["model"])["fingerprint"]:
+            now, was = describe(model), layer.record["model"]
+            if any(now[key] != was[key] for key in ("fingerprint", "buffers") if key in was):
                 raise ValueError(
-                    f"This model's weights are not those of the {was['class']} that was analysed; "
+                    f"This model's weights or batch statistics are not those of the {was['class']} that was analysed; "
                     "pass that one as model=, or run analyze again."
                 )
             name, view, self.inputs = layer.layer, view_of(layer), layer.record["inputs"]
@@ -207,7 +212,8 @@ class _Reader:
                 "pass that preprocessing as transform=, or the test loader as data."
             )
         size = max(_BATCH // int(np.prod(self.inputs["shape"] or _BATCH)), 1)
-        return open_feeds(data, self.transform, size, True)
+        prepared = isinstance(data, tuple | list) and all(isinstance(part, DataLoader) for part in data)
+        return open_feeds(data, self.given if prepared else self.transform, size, True)
 
     def activations(self, feeds: Feeds) -> Iterator[tuple[int, Tensor, Tensor, Tensor]]:
         """For each test batch its first row, its images and labels, and their (N, filters) activations."""

@@ -91,6 +91,10 @@ def model_order(
         "with their numbers rising": sorted(names, key=partial(re.sub, r"\d+", lambda x: x[0].zfill(20))),
         "as its id2label does": [name for _, name in sorted(declared.items())],
     }
+    if list(names) == [str(label) for label in range(len(names))]:  # a wrapper may hide its folders' names
+        candidates["as folders 0, 1, 2, ... would be by their numbers"] = [
+            str(sorted(names).index(x)) for x in names
+        ]
     for how, listed in candidates.items():
         if not len(listed) == len(set(listed)) == len(names) or set(listed) != set(names):
             continue

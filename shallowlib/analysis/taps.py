@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from difflib import get_close_matches
 from functools import partial
@@ -54,18 +54,29 @@ def hardware_of(model: nn.Module, precision: str = "float32") -> Hardware:
 
 
 def describe(model: nn.Module) -> dict[str, Any]:
-    """The model's class, the package that defines it, and a hash that tells its weights from others."""
-    digest = hashlib.sha256()
-    for parameter in model.parameters():
-        digest.update(parameter.detach().cpu().float().contiguous().numpy().data)
+    """The model's class, the package that defines it, and hashes that tell its weights and buffers from others."""
+    stored = model.state_dict().keys()  # which leaves out caches
+    buffers = [
+        x
+        for name, x in model.named_buffers()
+        if name in stored and not (nn.parameter.is_lazy(x) or x.is_sparse) and x.is_floating_point()
+    ]
     package = type(model).__module__.partition(".")[0]
     version = getattr(sys.modules.get(package), "__version__", "")
     return {
         "class": type(model).__name__,
         "package": f"{package} {version}".strip(),
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
-        "fingerprint": digest.hexdigest()[:16],
+        "fingerprint": _digest(model.parameters()),
+        "buffers": _digest(buffers),
     }
+
+
+def _digest(tensors: Iterable[Tensor]) -> str:
+    digest = hashlib.sha256()
+    for tensor in tensors:
+        digest.update(tensor.detach().cpu().float().contiguous().numpy().data)
+    return digest.hexdigest()[:16]
 
 
 @contextmanager
@@ -162,7 +173,9 @@ class Taps:
                 )
             if self.head is not None:
                 head = self.model.get_submodule(self.head)
-                hooks.enter_context(head.register_forward_hook(lambda *call: logits.append(_logits(call[2]))))
+                hooks.enter_context(
+                    head.register_forward_hook(lambda *call: logits.append(_logits(call[2], len(images))))
+                )
             self._forward(images)
         if unused := [name for name in self.layers if name not in maps]:
             raise ValueError(f"The model never calls the layer {unused[0]!r} in eval mode; choose another.")
@@ -200,11 +213,13 @@ def _with_first(output: Any, first: Tensor) -> Any:
     return first
 
 
-def _logits(output: Any) -> Tensor | None:
+def _logits(output: Any, count: int) -> Tensor | None:
     """A copy of the entry called logits, or else of the first of the narrowest (N, columns) tensors."""
     output = getattr(output, "logits", output)
     if isinstance(output, Mapping):
         output = output.get("logits", list(output.values()))
     parts = output if isinstance(output, tuple | list) else [output]
-    tables = [part for part in parts if isinstance(part, Tensor) and part.ndim == 2 and part.shape[1] > 1]
+    # A model that ends in squeeze() gives one image's logits as a row.
+    tables = [torch.atleast_2d(part) if count == 1 else part for part in parts if isinstance(part, Tensor)]
+    tables = [table for table in tables if table.ndim == 2 and table.shape[1] > 1]
     return min(tables, key=lambda table: table.shape[1]).clone() if tables else None

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 
 from .._files import write_atomically
 
@@ -24,6 +24,16 @@ def serialise(tensors: dict[str, Tensor], metadata: dict[str, str] | None = None
         name: x.detach().cpu().clone(memory_format=torch.contiguous_format) for name, x in tensors.items()
     }
     return save(copies, metadata)
+
+
+def restore(model: nn.Module, tensors: dict[str, Tensor], source: Path) -> None:
+    """Give ``model`` its weights from those that were read from ``source``."""
+    if missing := [name for name in model.state_dict() if name not in tensors]:
+        raise ValueError(
+            f"{source} has no weight {missing[0]!r}, as when a module was renamed; "
+            "give the module its old name, or delete that folder and train again."
+        )
+    model.load_state_dict({name: tensors[name] for name in model.state_dict()})
 
 
 class Checkpoint:

@@ -61,18 +61,17 @@ def prepare(
     """Fetch and check every data set, and return the jobs in plan order with the data sets by source."""
     datasets: dict[str, Dataset] = {}
     jobs: dict[Path, Job] = {}
-    tried = set()
+    images: dict[tuple[object, ...], int] = {}  # to train on
     for spec, own_data in entries:
         found = locate(own_data or data)
         source = found if isinstance(found, str) else str(found.absolute())
         if source not in datasets:
             datasets[source] = load_dataset(source)
         dataset, recipe = datasets[source], spec.recipe
-        if (cut := (source, recipe.classes, recipe.validation)) not in tried:
-            split_for_run(dataset, recipe, spec.seed)
-            tried.add(cut)
+        if (cut := (source, recipe.classes, recipe.validation)) not in images:
+            images[cut] = len(split_for_run(dataset, recipe, spec.seed).train.labels)
         if spec.own:
-            check_outputs(spec.family, spec.d, recipe.classes or len(dataset.class_names))
+            check_outputs(spec.family, spec.d, recipe.classes or len(dataset.class_names), images[cut])
         published = run_folder(published_folder(), spec, dataset.name, dataset.fingerprint)
         if not (skip_published and (published / RECORD).exists()):
             folder = run_folder(root, spec, dataset.name, dataset.fingerprint)

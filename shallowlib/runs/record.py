@@ -203,7 +203,7 @@ class Run(Layer):
             raise LookupError(
                 f"The record {self.summary['id']} comes without weights; train that run to get its model."
             )
-        return load_model(self.record, _read(self, WEIGHTS), family)
+        return load_model(self.record, _read(self, WEIGHTS), self.path / WEIGHTS, family)
 
     @cached_property
     def _arrays(self) -> dict[str, np.ndarray]:

@@ -1,29 +1,31 @@
 """Try a user's network on a few images before any training, to find its faults, its size and its fingerprint."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from .. import _checks as check
+from ..analysis.axes import find_axis
 from ..device.hardware import CPU
 from ..families import Family
+from ..training.recipes import BATCH_SIZE
+from .fingerprint import Trace, fingerprint
 
 IMAGES = 2  # batch norm cannot train on one
 
 
 @dataclass(frozen=True)
 class Rehearsal:
-    fingerprint: str  # of what the network computes and how it starts, whatever code says so
+    fingerprint: str
     logits: tuple[int, ...]  # the shape of its output for one image
     weights: int
     activations: int  # per image
     layer_outputs: int  # per image
     channels_last: bool  # whether it runs in that layout, which `maps.view(len(maps), -1)` does not
+    trains_on_one: bool  # image, which a batch norm of single numbers cannot
 
 
 def rehearse(family: Family, d: int, classes: int) -> Rehearsal:
@@ -36,12 +38,18 @@ def rehearse(family: Family, d: int, classes: int) -> Rehearsal:
     return first
 
 
-def check_outputs(family: Family, d: int, classes: int) -> Rehearsal:
+def check_outputs(family: Family, d: int, classes: int, images: int = BATCH_SIZE) -> Rehearsal:
+    """Refuse a network that does not fit a data set of so many classes and training ``images``."""
     found = rehearse(family, d, classes)
     if found.logits != (classes,):
         raise ValueError(
             f"The family {family.name} gives outputs of shape {found.logits} per image, for {classes} classes; "
             "let build(d, num_classes) end in num_classes outputs."
+        )
+    if images % BATCH_SIZE == 1 and not found.trains_on_one:
+        raise ValueError(
+            f"{family.name} cannot train on a single image, which is what batches of {BATCH_SIZE} leave of "
+            f"{images:,}; add or drop one training image."
         )
     return found
 
@@ -59,31 +67,28 @@ def _rehearse(family: Family, d: int, classes: int) -> Rehearsal:
         layer.register_forward_hook(lambda module, inputs, output: outputs.append(output))
         images, what = torch.randn(IMAGES, 3, 32, 32), f"{family.name}, given (N, 3, 32, 32) images,"
         _users(what, network.eval(), images)  # lazy modules take their shapes
-        _check_layer(family, outputs)
-        # Three digits tell one initialisation from another, and do not depend on the CPU.
-        start = [f"{p.detach().double().abs().mean():.3g} {p.requires_grad}" for p in network.parameters()]
-        with _Trace([images, *network.parameters()]) as trace:
+        _check_layer(family, outputs, lambda: find_axis(family.layer, layer, lambda: network(images), None))
+        with Trace(network, images) as testing:
+            network(images)
+        with Trace(network, images) as training:
             logits = _users(what, network.train(), images)
         if not (isinstance(logits, Tensor) and logits.requires_grad):
             raise ValueError(f"{family.name} must return one tensor of logits, and have weights to train.")
-        try:
-            network.to(memory_format=torch.channels_last)(
-                images.contiguous(memory_format=torch.channels_last)
-            )  # type: ignore[call-overload]
-            channels_last = True
-        except RuntimeError:
-            channels_last = False
+        found, trains_on_one = fingerprint(network, training, testing), _takes(network, images[:1])
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        channels_last = _takes(network, images.contiguous(memory_format=torch.channels_last))
     return Rehearsal(
-        fingerprint=hashlib.sha256(repr([start, trace.calls]).encode()).hexdigest()[:16],
+        fingerprint=found,
         logits=tuple(logits.shape[1:]),
         weights=sum(p.numel() for p in network.parameters()),
-        activations=trace.elements // IMAGES,
+        activations=training.elements // IMAGES,
         layer_outputs=outputs[0].numel() // IMAGES,
         channels_last=channels_last,
+        trains_on_one=trains_on_one,
     )
 
 
-def _check_layer(family: Family, outputs: list[Any]) -> None:
+def _check_layer(family: Family, outputs: list[Any], filter_axis: Callable[[], int]) -> None:
     if len(outputs) != 1:
         raise ValueError(
             f"{family.name} runs its layer {family.layer!r} {len(outputs)} times per batch; name one that it runs once."
@@ -95,6 +100,18 @@ def _check_layer(family: Family, outputs: list[Any]) -> None:
             f"The layer {family.layer!r} of {family.name} gives {found}; "
             "name one that gives (N, filters, side, side) or (N, filters)."
         )
+    if len(shape) == 4 and shape[1] == shape[2] and filter_axis() != 1:  # the shape alone cannot tell
+        raise ValueError(
+            f"The layer {family.layer!r} of {family.name} has its filters last; "
+            "end it with a module that gives (N, filters, side, side)."
+        )
+
+
+def _takes(network: nn.Module, images: Tensor) -> bool:
+    try:
+        return len(network(images)) == len(images)
+    except (RuntimeError, ValueError, IndexError):
+        return False
 
 
 def _users(what: str, call: Callable[..., Any], *arguments: Any) -> Any:
@@ -103,29 +120,3 @@ def _users(what: str, call: Callable[..., Any], *arguments: Any) -> Any:
     except Exception as error:
         cause = " ".join(str(error).split())
         raise ValueError(f"{what} fails ({type(error).__name__}: {cause}); mend it and try again.") from error
-
-
-class _Trace(TorchFunctionMode):
-    """Notes each operation that gives a tensor: its name, its settings, and which tensors it read."""
-
-    def __init__(self, known: list[Tensor]):
-        super().__init__()
-        self.tensors = {id(tensor): (number, tensor) for number, tensor in enumerate(known)}
-        self.calls: list[Any] = []
-        self.elements = 0
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
-    ) -> Any:
-        result = func(*args, **kwargs or {})
-        if isinstance(result, Tensor | tuple) and not isinstance(result, torch.Size):
-            self.calls.append((func.__name__, self._describe([args, sorted((kwargs or {}).items()), result])))
-            self.elements += result.numel() if isinstance(result, Tensor) else 0
-        return result
-
-    def _describe(self, value: Any) -> Any:
-        if isinstance(value, Tensor):  # kept alive, so that no other takes its id
-            return self.tensors.setdefault(id(value), (len(self.tensors), value))[0], tuple(value.shape)
-        if isinstance(value, list | tuple):
-            return [self._describe(item) for item in value]
-        return value if isinstance(value, int | float | str | slice | None) else type(value).__name__

@@ -11,7 +11,7 @@ import numpy as np
 from torch import nn
 
 from ..data.dataset import Split
-from ..device.checkpoint import Checkpoint
+from ..device.checkpoint import Checkpoint, restore
 from ..device.hardware import Hardware
 from ..training.loop import STAGES, Trainer
 from ..training.measure import measure, network_error
@@ -41,8 +41,7 @@ def resume(spec: Spec, classes: int, hardware: Hardware, checkpoint: Checkpoint)
     saved, history = checkpoint.load() or ({}, None)
     trainer = Trainer(spec.family, spec.d, classes, spec.seed, spec.recipe, hardware, history)
     if saved:
-        modules = _modules(trainer)
-        modules.load_state_dict({name: saved[name] for name in modules.state_dict()})
+        restore(_modules(trainer), saved, checkpoint.path)
         for stage in STAGES:
             names = takewhile(saved.__contains__, (f"velocity.{stage}.{index}" for index in count()))
             trainer.velocities[stage] = [saved[name] for name in names]

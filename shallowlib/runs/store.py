@@ -145,6 +145,11 @@ def _family(arch: Any, d: int, roots: tuple[Path, Path]) -> Any:
             )
         for identity in found.values():
             return recorded_family(identity)
+    runs = (run.summary for root in roots for run in _search(root, f"{arch}-d"))
+    if widths := sorted({run["d"] for run in runs if run["arch"] == arch}):
+        raise LookupError(
+            f"There is no run of {arch} at d = {d}, only at {', '.join(map(str, widths))}; train it with its Family."
+        )
     return arch
 
 

@@ -86,7 +86,7 @@ def train_spec(
     splits = split_for_run(data, spec.recipe, spec.seed)
     classes = len(splits.class_names)
     check_memory(spec, hardware, classes)
-    hardware = hardware_for(spec, hardware, classes)
+    hardware = hardware_for(spec, hardware, classes, len(splits.train.labels))
     writable_folder(root, "--runs")
     with locked(folder / ".lock", f"training {folder.name}", "--runs"), hardware.tuned():
         if run := _stored(folder, retry):  # whoever held the lock has finished it
@@ -111,11 +111,11 @@ def train_spec(
     return _finished(read_record(folder, "user"))
 
 
-def hardware_for(spec: Spec, hardware: Hardware, classes: int) -> Hardware:
-    """``hardware`` in a layout that the network runs in. Refuses a user's network with the wrong outputs."""
+def hardware_for(spec: Spec, hardware: Hardware, classes: int, images: int = BATCH_SIZE) -> Hardware:
+    """``hardware`` in a layout that the network runs in. Refuses a user's network that does not fit the data."""
     if not spec.own:
         return hardware
-    return replace(hardware, channels_last=check_outputs(spec.family, spec.d, classes).channels_last)
+    return replace(hardware, channels_last=check_outputs(spec.family, spec.d, classes, images).channels_last)
 
 
 def memory_needed(spec: Spec, classes: int = 100) -> int:

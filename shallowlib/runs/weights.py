@@ -1,17 +1,21 @@
 """From a record's weights back to its network."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors.torch import load
 from torch import nn
 
+from ..device.checkpoint import restore
 from ..families import Family
 from ..models import assemble, cut
 from .spec import Spec
 
 
-def load_model(record: dict[str, Any], content: bytes, family: Family | str | None = None) -> nn.Sequential:
+def load_model(
+    record: dict[str, Any], content: bytes, source: Path, family: Family | str | None = None
+) -> nn.Sequential:
     """The network cut at the measured layer, with its read-out. A user's run needs its ``family``."""
     spec, weights = Spec.of_identity(record["identity"]), load(content)
     if family is not None:
@@ -27,5 +31,5 @@ def load_model(record: dict[str, Any], content: bytes, family: Family | str | No
         network = spec.family.build(spec.d, classes, **({} if spec.own else {"slim_head": True}))
         readout = nn.Linear(inputs, classes, bias="readout.bias" in weights)
     model = assemble(cut(network, record["recipe"]["measured_layer"]), readout)
-    model.load_state_dict(weights)
+    restore(model, weights, source)
     return model.eval()

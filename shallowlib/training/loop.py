@@ -102,7 +102,9 @@ class Trainer:
 
     @torch.no_grad()
     def _outputs(self, layer: int | str) -> int:
-        return nn.Sequential(*cut(self.network, layer))(torch.zeros(1, 3, 32, 32)).numel()
+        images = torch.zeros(2, 3, 32, 32)
+        self.network(images)  # all of it, since lazy and pruned layers make their weights in a pass
+        return nn.Sequential(*cut(self.network, layer))(images)[0].numel()
 
     def _all_probes(self) -> Probes:
         pairs = [*self.probes.items(), *self.scaled_probes.items()]

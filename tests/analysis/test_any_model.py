@@ -211,6 +211,7 @@ def test_a_groups_field_is_the_sum_of_its_channels(images):
 
 
 MIXED = nn.Sequential(nn.Linear(12, 12), Calls(lambda x: x / x.norm(dim=-1, keepdim=True)))
+TOKENS = nn.Sequential(Calls(lambda x: x.mT), nn.Linear(5, 5), Calls(lambda x: x.mT))  # as in gMLP
 
 
 @pytest.mark.parametrize(
@@ -224,7 +225,9 @@ def test_maps_in_doubt_keep_pytorchs_order_and_get_a_note(before, shape, capsys)
     assert capsys.readouterr().err == ""
 
 
-@pytest.mark.parametrize(("before", "shape"), [(nn.Identity(), (5, 12)), (MIXED, (7, 7, 12))])
+@pytest.mark.parametrize(
+    ("before", "shape"), [(nn.Identity(), (5, 12)), (MIXED, (7, 7, 12)), (TOKENS, (5, 12))]
+)
 def test_an_axis_that_cannot_be_traced_is_asked_for(before, shape):
     model, inputs = nn.Sequential(before), torch.randn(len(LABELS), *shape)
     with pytest.raises(ValueError, match=f"filter_axis=1 for {shape[0]} filters or filter_axis=-1 for 12"):
@@ -243,6 +246,21 @@ def test_a_layer_beside_another_branch_is_traced_to_its_own_last_step(images):
     np.testing.assert_array_equal(
         *(result.class_means for result in analyse(model, ["late", "conv"], images))
     )
+
+
+def test_a_model_may_end_in_squeeze(model, loaders):
+    expected = sl.analyze(model, "pool", loaders, readout="own").fields
+    found = sl.analyze(model.append(Calls(torch.squeeze)), "pool", loaders, readout="own").fields
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_labels_from_numbered_folders_are_found_out_without_their_names(capsys):
+    classes = torch.arange(12).repeat(10)
+    answers = torch.where(torch.arange(120) < 48, classes, (classes + torch.arange(120) // 12) % 12)
+    as_text_sorts = torch.tensor([sorted(map(str, range(12))).index(str(one)) for one in classes.tolist()])
+    batches = [(torch.eye(12)[answers], as_text_sorts)]
+    found = sl.analyze(nn.Sequential(nn.Identity()), "0", (batches, batches), readout="own")
+    assert found.error == 0.6 and "by their numbers" in capsys.readouterr().err
 
 
 def test_tokens_first_are_refused_even_if_as_many_as_the_images():

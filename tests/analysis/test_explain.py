@@ -92,6 +92,20 @@ def test_a_read_out_found_in_bfloat16_is_explained_in_it(model, loaders, tensors
     np.testing.assert_allclose(logits, model.eval()(images).detach(), atol=0.02)
 
 
+def test_other_batch_statistics_make_another_model(model, loaders, tensors):
+    result, images = sl.analyze(model, "pool", loaders, epochs=1), tensors[1][0]
+    model(images)  # in train mode
+    with pytest.raises(ValueError, match="batch statistics are not those"):
+        result.explain(images[0])
+
+
+def test_a_loader_needs_no_transform_even_if_the_result_had_one(tiny):
+    prepare = transforms.ToTensor()
+    result = sl.analyze(nn.Sequential(nn.Conv2d(3, 2, 8, 8)), "0", tiny, transform=prepare, epochs=1)
+    loader = torch.utils.data.DataLoader([(prepare(x), y) for x, y in zip(*tiny.test, strict=True)], 10)
+    assert result.top_images(0, loader)["row"].tolist() == result.top_images(0, tiny)["row"].tolist()
+
+
 def test_wrong_models_and_images(run, model, loaders, tensors):
     result, image = sl.analyze(model, "pool", loaders, epochs=1), tensors[1][0][0]
     for ask, message in [

@@ -10,10 +10,13 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.nn.utils import prune
+from torchvision.ops import Permute
 
 import shallowlib as sl
 from shallowlib.data.augment import scale
 from shallowlib.device.hardware import choose_hardware
+from shallowlib.families import as_family
 from shallowlib.runs.sitting import Paused, Watcher
 from shallowlib.runs.spec import Spec
 from shallowlib.runs.train import train_spec
@@ -102,6 +105,85 @@ def test_a_changed_network_is_another_run(family):
     assert Spec.of(family, 2).digest("data") != Spec.of(FAMILY, 2).digest("data")
     same = sl.Family("mine", lambda d, classes: Net(d, classes), "body.1")
     assert Spec.of(same, 2) == Spec.of(FAMILY, 2)
+
+
+class Habits(nn.Module):
+    def __init__(self, d, classes, mean=(0.1, 0.2, 0.3), pruned=0.1, bias=2.0, sharpen=1, head="head"):
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(mean).view(3, 1, 1))
+        self.conv, self.pool = nn.Conv2d(3, d, 8, 8), nn.AdaptiveAvgPool2d(1)
+        nn.init.constant_(self.conv.bias, bias)
+        hidden = prune.l1_unstructured(nn.Linear(d, 9), "weight", pruned)
+        self.add_module(head, nn.Sequential(nn.BatchNorm1d(d), hidden, nn.LazyLinear(classes)))
+        self.sharpen, self.last = sharpen, head
+
+    def forward(self, images):
+        logits = self.get_submodule(self.last)(self.pool(self.conv(images - self.mean)).squeeze())
+        return logits if self.training else logits * self.sharpen
+
+
+def habits(**changes):
+    return sl.Family("habits", partial(Habits, **changes), "conv")
+
+
+@pytest.mark.parametrize(
+    "change", [{"mean": (0.3, 0.2, 0.1)}, {"pruned": 0.9}, {"bias": -2.0}, {"sharpen": 2}]
+)
+def test_constants_signs_and_what_only_a_test_runs_are_part_of_the_network(change):
+    assert Spec.of(habits(**change), 2) != Spec.of(habits(), 2)
+
+
+def test_the_published_resnets_keep_their_fingerprints(monkeypatch):
+    monkeypatch.setattr(sys, "path", [str(sl.results_path()), *sys.path])
+    published = sl.load_results().query("arch == 'resnet'")
+    assert len(published) == 4
+    for d, network in zip(published["d"], published["network"], strict=True):
+        assert dict(Spec.of("small_resnet:family", d).own)["network"] == network
+
+
+def test_lazy_pruned_and_squeezed_layers_resume_and_a_renamed_module_is_named(train, tiny, tmp_path):
+    job = (Spec.of(habits(), 2, epochs=3), tiny, tmp_path / "paused", choose_hardware(threads=1))
+    for _ in range(4):
+        with pytest.raises(Paused):
+            train_spec(*job, Watcher(should_pause=lambda: True))
+    with pytest.raises(ValueError, match="no weight 'network.fc.0.weight', as when a module was renamed"):
+        train(habits(head="fc"), folder="paused")
+    run = train(habits(), folder="paused")
+    assert run.record["files"] == train(habits()).record["files"]
+    assert run.explain(tiny.test.images[0], model=habits()).votes.shape == (2, 4)
+    with pytest.raises(ValueError, match="as when a module was renamed"):
+        run.model(habits(head="fc"))
+    with pytest.raises(LookupError, match="no run of habits at d = 3, only at 2"):
+        sl.load_run("habits", 3, runs=tmp_path / "paused")
+
+
+def test_a_last_batch_of_one_image_is_refused_only_where_it_cannot_train(train, tmp_path):
+    with pytest.raises(ValueError, match="single image, .* leave of 101; add or drop"):
+        train(habits(), validation=29 / 130)
+    assert not (tmp_path / "runs").exists()
+    assert not train(validation=29 / 130).failed
+
+
+def test_a_layer_with_its_filters_last_is_refused_even_if_it_is_a_cube():
+    def build(d, classes):
+        return nn.Sequential(
+            nn.Conv2d(3, d, 8, 8), Permute([0, 2, 3, 1]), nn.Flatten(), nn.LazyLinear(classes)
+        )
+
+    assert Spec.of(sl.Family("cube", build, "0"), 4).d == 4
+    with pytest.raises(ValueError, match="has its filters last"):
+        Spec.of(sl.Family("cube", build, "1"), 4)
+
+
+def test_the_current_folder_comes_before_the_plans_even_if_it_is_on_the_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
+    (plans := tmp_path / "plans").mkdir()
+    for folder, name in ((tmp_path, "here"), (plans, "beside")):
+        (folder / "twin_models.py").write_text(
+            f"import shallowlib as sl\nfamily = sl.Family({name!r}, print, '')"
+        )
+    assert as_family("twin_models:family", plans).name == "here"
 
 
 def test_an_old_network_is_never_taken_for_the_new(train, tiny, tmp_path):
