@@ -91,9 +91,12 @@ def machine(hardware: Hardware) -> str:
     return f"Measured on {hardware.describe()['name']} ({cores} CPU cores), with PyTorch {torch.__version__}."
 
 
-def rates(plain: float, *ours: float) -> list[str]:
+def rates(plain: float, *ours: float, digits: int = 1) -> list[str]:
     """Images per second from seconds per step, and ours against the baseline."""
-    return [f"{100 / plain:,.0f}", *(f"{100 / seconds:,.0f} ({plain / seconds:.1f}×)" for seconds in ours)]
+    return [
+        f"{100 / plain:,.0f}",
+        *(f"{100 / seconds:,.0f} ({plain / seconds:.{digits}f}×)" for seconds in ours),
+    ]
 
 
 def training() -> str:
@@ -177,6 +180,22 @@ def fidelity(steps: int = 2000) -> str:
                 rows.append([f"{done:,}", *(f"{x:.0e}" for x in (*worst, witness))])
     note = f"VGG-16 at d = 4 on CIFAR-100, the paper's recipe, float32, depth {narrow_head.DEPTH}."
     return table("largest relative difference up to step | logits | gradient sent back | witness", rows, note)
+
+
+class ByPixels(Hardware):
+    """Pools and normalises with PyTorch's own kernels."""
+
+    computing = Hardware.autocast
+
+
+def thin() -> str:
+    ours, split, rows = choose_hardware("cpu", threads=1), random_images(50_000), []
+    with ours.tuned():
+        for arch, d in [("lenet3", 3), ("lenet3", 6), ("vgg5", 8), ("vgg16", 4)]:
+            steps = [our_step(arch, d, split, how) for how in (ByPixels(ours.device, ours.dtype), ours)]
+            rows.append([f"{TITLES[arch]} d = {d}", *rates(*side_by_side(steps, rounds=15), digits=2)])
+    header = f"images per second, one core, {ours.describe()['precision']} | by pixels | by rows"
+    return table(header, rows, machine(ours))
 
 
 class Direct(Hardware):
@@ -324,7 +343,7 @@ def gpu() -> str:
 def main() -> None:
     parts = {
         part.__name__: part
-        for part in (training, head, fidelity, float32, filters, sweep, memory, precision, gpu)
+        for part in (training, thin, head, fidelity, float32, filters, sweep, memory, precision, gpu)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

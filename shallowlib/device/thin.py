@@ -14,7 +14,7 @@ from torch.overrides import TorchFunctionMode
 
 aten = torch.ops.aten
 # Smaller maps, and layers with more filters, were measured to gain nothing or to lose.
-MIN_WIDTH, MAX_NORM_FILTERS, MAX_FLOAT32_POOL_FILTERS = 24, 12, 7
+MIN_WIDTH, MAX_NORM_FILTERS, MAX_FLOAT32_FILTERS = 24, 12, 7
 
 
 class Thin(TorchFunctionMode):
@@ -26,8 +26,7 @@ class Thin(TorchFunctionMode):
         if func in (functional.max_pool2d, functional.batch_norm) and _has_long_rows(args[0]):
             match args[1:], kwargs:
                 case (2,), {"stride": 2 | None, "padding": 0, "dilation": 1}:
-                    if args[0].dtype != torch.float32 or args[0].shape[1] <= MAX_FLOAT32_POOL_FILTERS:
-                        return _Pool.apply(args[0])
+                    return _Pool.apply(args[0])
                 case (Tensor(), Tensor()), {"training": True, "weight": Tensor(), "bias": Tensor()}:
                     if args[0].shape[1] <= MAX_NORM_FILTERS:
                         return _Norm.apply(
@@ -39,6 +38,7 @@ class Thin(TorchFunctionMode):
 def _has_long_rows(maps: Tensor) -> bool:
     return (
         maps.is_contiguous(memory_format=torch.channels_last)
+        and (maps.dtype != torch.float32 or maps.shape[1] <= MAX_FLOAT32_FILTERS)
         and maps.shape[3] >= MIN_WIDTH
         and maps.shape[2] % 2 == maps.shape[3] % 2 == 0
     )

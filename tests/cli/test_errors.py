@@ -41,6 +41,7 @@ def test_every_entry_point_answers_a_slip_and_an_early_ctrl_c(module, monkeypatc
         raise KeyboardInterrupt
 
     monkeypatch.delitem(sys.modules, f"{module}.__main__", raising=False)
+    monkeypatch.delitem(sys.modules, "shallowlib.questions", raising=False)  # a module, and no package
     monkeypatch.setattr(sys, "argv", [module, "--nonsense"])
     assert run() == (2, 1)
     monkeypatch.setattr("argparse.ArgumentParser.parse_known_args", interrupt)

@@ -42,10 +42,9 @@ def test_pooling_is_pytorchs(shape, seed):
 
 
 @pytest.mark.parametrize(("filters", "by_rows"), [(7, True), (8, False)])
-def test_float32_that_fills_a_register_keeps_pytorchs_pooling(filters, by_rows):
-    expected, found, name = both_ways(nn.MaxPool2d(2), maps(filters, 32, 32, 0).float())
-    assert (name == "_PoolBackward") == by_rows
-    torch.testing.assert_close(found, expected, atol=0, rtol=0)
+def test_float32_that_fills_a_register_keeps_pytorchs_kernels(filters, by_rows):
+    for module in (nn.MaxPool2d(2), norm(filters)):
+        assert both_ways(module, maps(filters, 32, 32, 0).float())[2].startswith("_") == by_rows
 
 
 def test_a_tie_gets_the_gradient_once():
