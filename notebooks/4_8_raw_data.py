@@ -156,12 +156,29 @@ groups = accuracy.groupby([relatives["arch"], relatives["schedule"]])
 groups.agg(seeds="size", accuracy="mean", std="std")
 
 # %% [markdown]
-# We have trained neither LeNet-5 nor VGG-6, so the remark is untested.
+# Both deeper networks win, and by about what the paper says. At the paper's schedule LeNet-5 gains three to four points on
+# LeNet-3, and lands within 0.01 of the paper's figure. VGG-6 gains one to two points on VGG-5, but we ran that pair only on
+# the `short` schedule, where both fall about four points below the paper's. Each of these four networks has one seed, so we
+# know the direction better than the size.
 
 # %% tags=["remove-input"]
+ran, seeds = groups.mean(), groups.size()
 chapter.check(
-    "We have trained neither LeNet-5 nor VGG-6",
-    lambda: not relatives["arch"].isin(["lenet5", "vgg6"]).any(),
+    "LeNet-5 gains three to four points, within 0.01 of the paper's, with one seed",
+    lambda: (
+        0.03 < ran["lenet5", "paper"] - ran["lenet3", "paper"] < 0.04
+        and abs(ran["lenet5", "paper"] - 0.43) < 0.01
+        and seeds["lenet5", "paper"] == seeds["lenet3", "paper"] == 1
+    ),
+)
+chapter.check(
+    "VGG-6 gains one to two points, only on the short schedule, with one seed",
+    lambda: (
+        0.01 < ran["vgg6", "short"] - ran["vgg5", "short"] < 0.02
+        and seeds["vgg6"].to_dict() == seeds["vgg5"].to_dict() == {"short": 1}
+        and round(0.71 - ran["vgg6", "short"], 2) == 0.04
+        and round(0.692 - ran["vgg5", "short"], 2) == 0.04
+    ),
 )
 
 # %% [markdown]

@@ -597,8 +597,7 @@ def deeper_heads(runs: Evidence, little: float, lone: float) -> Finding | None:
         error = math.hypot(*(one.sem() if len(one) > 1 else lone for one in (deep, shallow)))
         holds = every(under(0, gain, error), under(gain, little, error))
         ours.append(f"{deep.mean():.3f} for {name} against {shallow.mean():.3f}")
-        clause = f"{name} is [|not ]a little more accurate than {title(base)} ({pair[0]['schedule'].iloc[0]})"
-        checks.append(check(holds, clause))
+        checks.append(check(holds, f"{name} is [|not ]a little more accurate than {title(base)}"))
         on += pair
     found = Finding(
         f"accuracy {', '.join(ours)}", on, checks, remark="the paper gives no recipes, so they are ours"

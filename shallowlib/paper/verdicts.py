@@ -94,10 +94,15 @@ class Claim:
             return {True: REPRODUCED, False: NOT_REPRODUCED, None: INCONCLUSIVE}[found.holds], found.reason
         if self.on_short == "nothing":
             return NOT_TESTED, f"ours are short runs, and the claim needs {self.needs}"
+        runs = (
+            "partly short runs"
+            if any("paper" in set(rows["schedule"]) for rows in found.on)
+            else "short runs"
+        )
         if found.holds:
             return (
                 TREND_ONLY,
-                f"with short runs, {found.reason}, which the paper's schedule has yet to confirm",
+                f"with {runs}, {found.reason}, which the paper's schedule has yet to confirm",
             )
         if found.direction and found.direction.holds:
             return (
@@ -106,7 +111,7 @@ class Claim:
             )
         if found.holds is None:
             return INCONCLUSIVE, f"at the short schedule, {found.reason}"
-        return INCONCLUSIVE, f"with short runs, {found.reason}, but only the paper's schedule can refute it"
+        return INCONCLUSIVE, f"with {runs}, {found.reason}, but only the paper's schedule can refute it"
 
     def _scaled(self, runs: list[Run], schedule: str) -> str:
         """What the same rule finds through VGG-16's second probe, where the records have it."""
