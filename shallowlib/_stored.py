@@ -45,6 +45,9 @@ class Format:
             content = json.loads(text)
         except (ValueError, TypeError, RecursionError) as error:
             raise self.damaged(path) from error
+        return self.check(content, path)
+
+    def check(self, content: Any, path: Path) -> dict[str, Any]:
         if has_shape(content, {"format": int}) and content["format"] > self.version:
             raise ValueError(
                 f"{path} has format {content['format']} and this shallowlib reads up to {self.version}; "

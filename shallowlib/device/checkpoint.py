@@ -12,8 +12,9 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from .._files import write_atomically
+from .._stored import Format
 
-FORMAT = 1
+FORMAT = Format(1, {"history": str, "sha256": str}, "delete it to train this run from the start")
 State = tuple[dict[str, Tensor], dict[str, Any]]  # the tensors by name, and the history
 WRITING_SHARE = 0.02
 
@@ -49,7 +50,7 @@ class Checkpoint:
     def save(self, tensors: dict[str, Tensor], history: dict[str, Any]) -> None:
         start = time.perf_counter()
         text = json.dumps(history)
-        metadata = {"format": str(FORMAT), "history": text, "sha256": _digest(tensors, text)}
+        metadata = {"format": str(FORMAT.version), "history": text, "sha256": _digest(tensors, text)}
         write_atomically(self.path, serialise(tensors, metadata))
         end = time.perf_counter()
         self._due_at = end + (end - start) / WRITING_SHARE
@@ -57,22 +58,17 @@ class Checkpoint:
     def load(self) -> State | None:
         if not self.path.exists():
             return None
-        damaged = ValueError(
-            f"The checkpoint {self.path} is damaged; delete it to train this run from the start."
-        )
         try:
             with safe_open(self.path, "pt") as file:
                 metadata = file.metadata() or {}
+                version = int(metadata.get("format", ""))  # safetensors keeps only text
                 # Cloned, so that no memory map holds the file when it is replaced.
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        except SafetensorError as error:
-            raise damaged from error
-        if metadata.get("format", "").isdigit() and int(metadata["format"]) > FORMAT:
-            raise ValueError(
-                f"The checkpoint {self.path} was written by a newer shallowlib; upgrade to resume it."
-            )
-        if metadata.get("sha256") != _digest(tensors, metadata.get("history", "")):
-            raise damaged
+        except (SafetensorError, ValueError) as error:
+            raise FORMAT.damaged(self.path) from error
+        FORMAT.check(metadata | {"format": version}, self.path)
+        if metadata["sha256"] != _digest(tensors, metadata["history"]):
+            raise FORMAT.damaged(self.path)
         return tensors, json.loads(metadata["history"])
 
 

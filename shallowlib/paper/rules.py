@@ -20,7 +20,7 @@ from ..filters.layer import Layer, each_field
 from ..filters.statistics import THRESHOLDS, layer_statistics
 from . import published
 from .evidence import Evidence, law, mean, paper_exponent
-from .fits import Scaling, beats_exponential
+from .fits import FIT_WIDTHS, Scaling, beats_exponential
 from .floors import fit_floor
 from .verdicts import Check, Claim, Finding, at_each_width, both_readings, check, every, under
 
@@ -96,7 +96,7 @@ def _law(arch: str, y: str, within: float, shown: str) -> None:
         rule=f"The exponent's 95% interval lies below 0 and within {{within:{shown}}} of the paper's exponent over "
         "the same widths, and a power law fits better than an exponential in d.",
         bounds={"within": within},
-        needs=f"{title(arch)} at three of the paper's widths",
+        needs=f"{title(arch)} at {FIT_WIDTHS} of the paper's widths",
         changed=BY_INTERVAL,
     )
     def power_law(runs: Evidence, within: float) -> Finding | None:
@@ -132,15 +132,15 @@ def _to_zero(arch: str) -> None:
         paper=f"{stated}; our fit to its table gives {fit_floor(theirs)}",
         rule="Fit a floor plus a power law, weighted by the paper's standard deviations. "
         "Fails if the floor's 95% interval excludes 0, holds if it lies below {floor}.",
-        bounds={"floor": 0.05},
-        needs=f"{title(arch)} at four of the paper's widths",
+        bounds={"floor": 0.05, "widths": 4},
+        needs=f"{title(arch)} at {{widths}} of the paper's widths",
         changed="The floor's interval now comes from the F distribution. The first rule took the scatter as known, "
         "though four or five points estimate it, and so made the interval far too narrow. "
         "It also took weights from as few as two seeds.",
     )
-    def error_to_zero(runs: Evidence, floor: float) -> Finding | None:
+    def error_to_zero(runs: Evidence, floor: float, widths: int) -> Finding | None:
         rows = runs.tabulated(arch)
-        if rows["d"].nunique() < 4 or not law(rows, "error"):
+        if rows["d"].nunique() < widths or not law(rows, "error"):
             return None
         fit = fit_floor(rows, sigma=theirs["error_seed_std"])
         low, high = fit.interval
@@ -187,7 +187,7 @@ def _paper_exponents(y: str) -> str:
     paper=_paper_exponents("error"),
     rule="The three lie within {within} of each other, allowing for their 95% intervals.",
     bounds={"within": 0.1},
-    needs="three widths of each family at one schedule",
+    needs=f"{FIT_WIDTHS} widths of each family at one schedule",
     changed=BY_INTERVAL,
 )
 def error_exponent_depth(runs: Evidence, within: float) -> Finding | None:
@@ -208,7 +208,7 @@ def error_exponent_depth(runs: Evidence, within: float) -> Finding | None:
     "The noise's exponent steepens with depth.",
     paper=_paper_exponents("noise"),
     rule="It steepens from LeNet-3 to VGG-5 to VGG-16, allowing for the 95% intervals.",
-    needs="three widths of each family at one schedule",
+    needs=f"{FIT_WIDTHS} widths of each family at one schedule",
     changed=BY_INTERVAL,
 )
 def noise_exponent_depth(runs: Evidence) -> Finding | None:
@@ -233,13 +233,13 @@ def noise_exponent_depth(runs: Evidence) -> Finding | None:
     "2_1_lenet3",
     "Filters pick out small clusters of labels.",
     paper=f"size {published.CLUSTER_SIZE}, {published.CLUSTERS_PER_FILTER} per filter",
-    rule="At LeNet-3 d = 42, each is within {within:.0%}.",
-    bounds={"within": 0.25},
-    needs="a run of LeNet-3 d = 42 at the paper's schedule",
+    rule="At LeNet-3 d = {d}, each is within {within:.0%}.",
+    bounds={"within": 0.25, "d": 42},
+    needs="a run of LeNet-3 d = {d} at the paper's schedule",
     on_short="nothing",
 )
-def small_clusters(runs: Evidence, within: float) -> Finding | None:
-    if (rows := runs.of("lenet3", [42])).empty:
+def small_clusters(runs: Evidence, within: float, d: int) -> Finding | None:
+    if (rows := runs.of("lenet3", [d])).empty:
         return None
     checks = [
         _near(rows, "cluster_size", published.CLUSTER_SIZE, within, "the clusters' size"),
@@ -257,12 +257,12 @@ def small_clusters(runs: Evidence, within: float) -> Finding | None:
     paper=f"falling, to {published.NEGATIVES:.0f} at d = 42",
     rule="Over {many} per filter at every width, and their exponent's 95% interval lies below 0.",
     bounds={"many": 100},
-    needs="LeNet-3 at three widths",
+    needs=f"LeNet-3 at {FIT_WIDTHS} widths",
     changed="Negative elements now fall if their exponent's 95% interval lies below zero, as everywhere. "
     "The first rule compared the thinnest network with the widest.",
 )
 def negatives_fall(runs: Evidence, many: float) -> Finding | None:
-    if (rows := runs.of("lenet3"))["d"].nunique() < 3:
+    if (rows := runs.of("lenet3"))["d"].nunique() < FIT_WIDTHS:
         return None
     ours, errors = mean(rows, "negatives")
     checks = [at_each_width(ours - many, errors, f"there are [|not ]over {many} per filter")]
@@ -304,14 +304,14 @@ def louder_rows(layers: list[Layer]) -> np.ndarray:
     "4_10_negative_elements",
     "Negative elements are about five times likelier in a cluster's rows.",
     paper=f"{PAPER_REPULSION:.1f} times (printed as {published.PRINTED_REPULSION_RATIO})",
-    rule=f"At LeNet-3 d = 42, the ratio is within {{within:.0%}} of {PAPER_REPULSION:.1f}. "
+    rule=f"At LeNet-3 d = {{d}}, the ratio is within {{within:.0%}} of {PAPER_REPULSION:.1f}. "
     "The control is reported, and does not enter the verdict.",
-    bounds={"within": 0.25},
-    needs="a run of LeNet-3 d = 42 at the paper's schedule",
+    bounds={"within": 0.25, "d": 42},
+    needs="a run of LeNet-3 d = {d} at the paper's schedule",
     on_short="nothing",
 )
-def negatives_in_cluster_rows(runs: Evidence, within: float) -> Finding | None:
-    if (rows := runs.of("lenet3", [42])).empty:
+def negatives_in_cluster_rows(runs: Evidence, within: float, d: int) -> Finding | None:
+    if (rows := runs.of("lenet3", [d])).empty:
         return None
     ratios = _repulsion(rows["negatives_in_cluster_rows"], rows["clusters"], rows["cluster_size"])
     noise, negatives = louder_rows(list(rows["layer"]))
@@ -446,11 +446,11 @@ def saturation(runs: Evidence, within: float) -> Finding | None:
         f"{std / noise:.2f} (d = {d})" for d, (noise, std) in published.NOISE_OVER_FILTERS.items()
     ),
     rule="Their ratio stays within a factor of {factor} across widths.",
-    bounds={"factor": 1.5},
-    needs="VGG-16 at two widths",
+    bounds={"factor": 1.5, "widths": 2},
+    needs="VGG-16 at {widths} widths",
 )
-def noise_spread(runs: Evidence, factor: float) -> Finding | None:
-    if (rows := runs.of("vgg16"))["d"].nunique() < 2:
+def noise_spread(runs: Evidence, factor: float, widths: int) -> Finding | None:
+    if (rows := runs.of("vgg16"))["d"].nunique() < widths:
         return None
     by_d, errors = mean(rows, rows["noise_std"] / rows["noise"])
     ratios, relative = by_d.to_numpy(), (errors / by_d).to_numpy()
@@ -469,7 +469,7 @@ def noise_spread(runs: Evidence, factor: float) -> Finding | None:
     f"Any threshold from {THRESHOLDS[0]} to {THRESHOLDS[-1]} tells the same story.",
     paper="similar qualitative results",
     rule="At each, the 95% interval of the noise's exponent lies below 0.",
-    needs="three widths of a family",
+    needs=f"{FIT_WIDTHS} widths of a family",
     changed=BY_INTERVAL,
 )
 def any_threshold(runs: Evidence) -> Finding | None:
@@ -517,13 +517,13 @@ def label_order(runs: Evidence, within: float) -> Finding | None:
     "4_1_training",
     "Removing the output biases costs nothing.",
     paper="no effect on the accuracy",
-    rule="The errors are within {within} (LeNet-3 d = 6, {seeds} seeds; short runs suffice).",
-    bounds={"within": 0.01, "seeds": 3},
-    needs="three seeds of LeNet-3 d = 6 with output biases, and three without",
+    rule="The errors are within {within} (LeNet-3 d = {d}, {seeds} seeds; short runs suffice).",
+    bounds={"within": 0.01, "d": 6, "seeds": 3},
+    needs="{seeds} seeds of LeNet-3 d = {d} with output biases, and as many without",
     on_short="verdict",
 )
-def output_bias(runs: Evidence, within: float, seeds: int) -> Finding | None:
-    both = [runs.of("lenet3", [6], variant) for variant in ("", "output_bias")]
+def output_bias(runs: Evidence, within: float, d: int, seeds: int) -> Finding | None:
+    both = [runs.of("lenet3", [d], variant) for variant in ("", "output_bias")]
     if min(map(len, both)) < seeds:
         return None
     without, biased = (rows["error"].mean() for rows in both)
@@ -540,15 +540,15 @@ def output_bias(runs: Evidence, within: float, seeds: int) -> Finding | None:
     "Validation and test errors agree.",
     paper=f"within one standard deviation, which is {published.RESULTS['lenet3'][6].error_std} for this network",
     rule="Two readings, which must agree: they are within {within}, and within the test error's standard deviation "
-    "between our seeds (LeNet-3 d = 6, {seeds} seeds; short runs suffice).",
-    bounds={"within": 0.015, "seeds": 3},
-    needs="three seeds of LeNet-3 d = 6 with validation=0.2",
+    "between our seeds (LeNet-3 d = {d}, {seeds} seeds; short runs suffice).",
+    bounds={"within": 0.015, "d": 6, "seeds": 3},
+    needs="{seeds} seeds of LeNet-3 d = {d} with validation=0.2",
     on_short="verdict",
     changed="For validation, 'within one standard deviation' was added as a second reading: "
     "it is the paper's own wording, and our fixed bound is looser.",
 )
-def validation(runs: Evidence, within: float, seeds: int) -> Finding | None:
-    if len(rows := runs.of("lenet3", [6], "validation=0.2")) < seeds:
+def validation(runs: Evidence, within: float, d: int, seeds: int) -> Finding | None:
+    if len(rows := runs.of("lenet3", [d], "validation=0.2")) < seeds:
         return None
     gaps, spread = rows["validation_error"] - rows["error"], rows["error"].std()
     gap, error = gaps.mean(), gaps.sem()
@@ -564,6 +564,7 @@ def validation(runs: Evidence, within: float, seeds: int) -> Finding | None:
 
 
 HEADS = [("lenet5", "LeNet-5", "lenet3", 6), ("vgg6", "VGG-6", "vgg5", 64)]
+PAIRS = ", and ".join(f"{name} beside {title(base)} at d = {d}" for _, name, base, d in HEADS)
 
 
 @claim(
@@ -575,11 +576,11 @@ HEADS = [("lenet5", "LeNet-5", "lenet3", 6), ("vgg6", "VGG-6", "vgg5", 64)]
         f"{published.DEEPER_HEADS[name]} for {name} against {1 - published.RESULTS[base][d].error:.3f}"
         for _, name, base, d in HEADS
     ),
-    rule="LeNet-5 beats LeNet-3 at d = 6, and VGG-6 beats VGG-5 at d = 64, each by under {little} in the whole "
-    "network's accuracy and at one schedule. A lone seed is given a standard deviation of {lone}, "
+    rule=f"Take {PAIRS}, each pair at one schedule. The deeper one wins by under "
+    "{little} in the whole network's accuracy. A lone seed is given a standard deviation of {lone}, "
     "about the largest in the paper's tables.",
     bounds={"little": 0.1, "lone": 0.005},
-    needs="LeNet-5 beside LeNet-3 at d = 6, and VGG-6 beside VGG-5 at d = 64",
+    needs=PAIRS,
     changed="LeNet-5 and VGG-6 had no rule at first, since the paper gives no recipe for them. "
     "This one was written after the runs of LeNet-3 and VGG-5, and before any of theirs.",
 )

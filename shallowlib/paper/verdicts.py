@@ -49,7 +49,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Claim:
-    """A claim's words and its test. ``rule`` and ``find`` get their numbers from the same ``bounds``."""
+    """A claim's words and its test. ``rule``, ``needs`` and ``find`` get their numbers from the same ``bounds``."""
 
     id: str
     section: str  # the chapter that has the evidence
@@ -64,14 +64,15 @@ class Claim:
 
     def judge(self, runs: list[Run]) -> dict[str, str]:
         """The claim's row of the scoreboard."""
-        row = {"id": self.id, "claim": self.claim, "paper": self.paper, "ours": "not measured"}
-        row |= {
+        row = {
+            "id": self.id,
+            "claim": self.claim,
+            "paper": self.paper,
+            "ours": "not measured",
             "rule": self.rule.format(**self.bounds),
-            "coverage": f"needs {self.needs}",
+            "coverage": self._needs,
             "verdict": NOT_TESTED,
-        }
-        row |= {
-            "why": f"It needs {self.needs}.",
+            "why": f"It {self._needs}.",
             "scaled": "",
             "changed": self.changed,
             "section": self.section,
@@ -89,11 +90,15 @@ class Claim:
                 break
         return row
 
+    @property
+    def _needs(self) -> str:
+        return f"needs {self.needs.format(**self.bounds)}"
+
     def _weigh(self, found: Finding, schedule: str) -> tuple[str, str]:
         if schedule == "paper" or self.on_short == "verdict":
             return {True: REPRODUCED, False: NOT_REPRODUCED, None: INCONCLUSIVE}[found.holds], found.reason
         if self.on_short == "nothing":
-            return NOT_TESTED, f"ours are short runs, and the claim needs {self.needs}"
+            return NOT_TESTED, f"ours are short runs, and the claim {self._needs}"
         runs = (
             "partly short runs"
             if any("paper" in set(rows["schedule"]) for rows in found.on)

@@ -126,7 +126,8 @@ def test_a_clear_floor_or_none_is_judged(floor, expected):
 def test_the_printed_rule_has_every_bound_that_is_applied(claim):
     for name in claim.bounds:
         other = replace(claim, bounds=claim.bounds | {name: 77})
-        assert "77" in other.judge([])["rule"] and "77" not in claim.judge([])["rule"]
+        before, after = (row["rule"] + row["why"] for row in (claim.judge([]), other.judge([])))
+        assert "77" in after and "77" not in before
 
 
 @pytest.mark.parametrize(

@@ -167,15 +167,22 @@ def test_a_second_process_waits_for_the_first(train, tiny, tiny_npz, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda old: old[:100], lambda old: old[:-9] + bytes(255 - x for x in old[-9:])]
+    ("damage", "message"),
+    [
+        (lambda old: old[:100], "is damaged; delete it"),
+        (lambda old: old[:-9] + bytes(255 - x for x in old[-9:]), "is damaged; delete it"),
+        (lambda old: old.replace(b'"format":"1"', b'"format":"x"'), "is damaged; delete it"),
+        (lambda old: old.replace(b'"sha256"', b'"sha512"'), "is damaged; delete it"),
+        (lambda old: old.replace(b'"format":"1"', b'"format":"2"'), "format 2 .* upgrade shallowlib"),
+    ],
 )
-def test_a_damaged_checkpoint_is_named(damage, train, tiny, tmp_path):
+def test_a_damaged_or_newer_checkpoint_is_named(damage, message, train, tiny, tmp_path):
     with pytest.raises(Paused):
         watcher = Watcher(should_pause=lambda: True)
         train_spec(Spec.of("vgg5", 2, epochs=3), tiny, tmp_path / "runs", choose_hardware(), watcher)
     (path,) = tmp_path.glob("runs/*/checkpoint.safetensors")
     path.write_bytes(damage(path.read_bytes()))
-    with pytest.raises(ValueError, match="is damaged; delete it"):
+    with pytest.raises(ValueError, match=message):
         train()
 
 
