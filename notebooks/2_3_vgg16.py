@@ -71,18 +71,28 @@ widths[["seeds", "error", "noise"]].join(
 )
 
 # %% [markdown]
-# **We have no VGG-16 on the `paper` schedule**, so nothing on this page tests the paper's values.
+# **On the `paper` schedule we have only the thinnest VGG-16, with one seed.** Its noise is within a tenth of the paper's.
+# But **its error is eight points too high**, where LeNet-3 and VGG-5 came within one. We track that down
+# [below](#Does-the-error-stop-improving-at-layer-10?), with the help of a second, *scaled* probe. That one has the
+# half-filled marks in the figures.
 #
-# A `short` VGG-16 has a tenth of the epochs, ten times the learning rate and a smaller head, and the table shows the price:
-# its errors are more than ten points above the paper's. Such runs can show a trend, and cannot refute a claim. Nor have we
-# run $d = 64$, the network of the paper's pictures.
+# The other runs are `short`, with a tenth of the epochs, ten times the learning rate and a smaller head, and the table shows
+# the price: their errors are more than ten points above the paper's. Such runs can show a trend, and cannot refute a claim.
+# We have not run $d = 64$, the network of the paper's pictures, on either schedule.
 
 # %% tags=["remove-input"]
 chapter.check(
-    "we have no VGG-16 on the paper schedule (said again under What we learnt)",
-    lambda: "paper" not in means,
+    "only the thinnest, with one seed (said again under What we learnt)",
+    lambda: means["paper"].seeds.to_dict() == {4: 1},
 )
-chapter.check("nor have we run d = 64", lambda: ours.d.max() < 64)
+chapter.check(
+    "its noise is within a tenth, and its error eight points too high",
+    lambda: (
+        abs(means["paper"].noise[4] / paper.noise[4] - 1) < 0.1
+        and round(means["paper"].error[4] - paper.error[4], 2) == 0.08
+    ),
+)
+chapter.check("we have not run d = 64", lambda: ours.d.max() < 64)
 chapter.check(
     "more than ten points above the paper's",
     lambda: (means["short"].error - paper.error).min() > 0.1,
@@ -96,7 +106,7 @@ _, ax = plt.subplots(figsize=(4.8, 4))
 for _, rows in ours.groupby("schedule"):
     sl.plot.scaling(rows, "error", paper=paper, ax=ax)
 
-# %% [markdown] figure="fig-vgg16-error" alt="Test error against width on log-log axes. Our short runs lie well above the paper's points, on a nearly parallel line."
+# %% [markdown] figure="fig-vgg16-error" alt="Test error against width on log-log axes. Our short runs lie well above the paper's points, on a nearly parallel line. Our one full run lies between the two, and with the scaled probe on the paper's point."
 # **Error at layer 10 against width**, after the paper's Fig. 4(a).
 
 # %%
@@ -104,7 +114,7 @@ _, ax = plt.subplots(figsize=(4.8, 4))
 for _, rows in ours.groupby("schedule"):
     sl.plot.scaling(rows, "noise", paper=paper, ax=ax)
 
-# %% [markdown] figure="fig-vgg16-scaling" alt="Noise against width on log-log axes. The paper's points fall steeply. Our short runs start higher and fall much more gently."
+# %% [markdown] figure="fig-vgg16-scaling" alt="Noise against width on log-log axes. The paper's points fall steeply. Our short runs start higher and fall much more gently. Our one full run lies close to the paper's first point."
 # **Noise at layer 10 against width**, after the paper's Fig. 4(b).
 
 # %% [markdown]
@@ -137,7 +147,7 @@ exponents
 
 # %%
 widest = ours[ours["d"] == ours.groupby("schedule")["d"].transform("max")]
-drawn = ours.query("d == 8 or id in @widest.id")
+drawn = ours.query("schedule == @schedule and (d == 8 or id in @widest.id)")
 
 for (name, width), ids in drawn.groupby(["schedule", "d"])["id"]:
     tables = [sl.load_run(one, runs=runs).table(threshold) for one in ids]
@@ -155,9 +165,9 @@ plt.show()
 # filters of all seeds.
 
 # %% [markdown]
-# The whole distribution shrinks towards zero, its spread in step with its mean, as the paper finds. Its own figure gives
-# 162 ± 120 at $d = 8$, and 15.3 ± 15 at $d = 64$. The 162 disagrees with its Table 6, which has 181.7 for the same
-# network. That is [one of the errata](../book/choices.md), and we compare means with the table.
+# In the `short` runs the whole distribution shrinks towards zero, its spread in step with its mean, as the paper finds.
+# Its own figure gives 162 ± 120 at $d = 8$, and 15.3 ± 15 at $d = 64$. The 162 disagrees with its Table 6, which has
+# 181.7 for the same network. That is [one of the errata](../book/choices.md), and we compare means with the table.
 
 # %% tags=["remove-input"]
 chapter.check(
@@ -183,8 +193,8 @@ chapter.check(
 # ## The second dial: depth
 #
 # Each run has a probe after every pooling step, at layers 2, 4, 7, 10 and 13, and measures that layer as if the network
-# ended there. `run.probes()` has a row for each. We collect them from all the runs. (A `printed`
-# probe is one trained as the paper prints its recipe; we will meet another kind below.)
+# ended there. `run.probes()` has a row for each. We collect them from all the runs. (A `printed` probe is one trained as
+# the paper prints its recipe.)
 
 # %%
 stored = min(max(round(threshold, 1), 0.1), 0.6)  # the nearest that a record keeps
@@ -200,7 +210,7 @@ _, ax = plt.subplots(figsize=(4.8, 3.7))
 for (name, width), rows in deep:
     sl.plot.by_layer(rows, "noise", label=f"{name}, d = {width}", ax=ax)
 
-# %% [markdown] figure="fig-vgg16-layers" alt="Noise against the layer. In the short run it drops steeply from layer 2 to layer 7, pauses at layer 10, and drops again at layer 13."
+# %% [markdown] figure="fig-vgg16-layers" alt="Noise against the layer. In the short run it drops steeply from layer 2 to layer 7, pauses at layer 10, and drops again at layer 13. In the thin full run it rises from layer 2 to layer 4 and then falls, with either probe."
 # **Noise, layer by layer**, in the widest network of each schedule.
 
 # %%
@@ -225,10 +235,27 @@ chapter.check(
     ),
 )
 
+chapter.check(
+    "it ends far quieter, but rises from layer 2 to 4; four filters; the short seeds disagree",
+    lambda: (
+        (full := noises.loc["paper", 4, "printed"])[4] > full[2] > 3 * full[13]
+        and set((thin := probes.query("d == 4")).query("layer == 2").filters) == {4}
+        and sorted(
+            np.sign(rows.noise.iloc[1] - rows.noise.iloc[0])
+            for _, rows in thin.query("schedule == 'short'").groupby("id")
+        )
+        == [-1, 1, 1]
+    ),
+)
+
 # %% [markdown]
 # Read along a row, and you turn the dial of depth; read down a column, and you turn that of width. In the `short` runs a
 # filter of layer 2 has a noise of over a thousand, however wide the network, and one of layer 13 has under a fifth of that.
 # Every step in depth lowers the mean, with one exception: from layer 7 to layer 10 at $d = 32$, where we have one seed.
+#
+# The `paper` run also ends far quieter than it starts, but its noise *rises* from layer 2 to layer 4. Our rule asks for a fall
+# at every step, so the verdict is against the paper. Give that little weight. Layer 2 of this network has just four filters,
+# and the three `short` seeds of the same width disagree about the sign of that step.
 #
 # ## Does the error stop improving at layer 10?
 
@@ -237,7 +264,7 @@ _, ax = plt.subplots(figsize=(4.8, 3.7))
 for (name, width), rows in deep:
     sl.plot.by_layer(rows, "error", label=f"{name}, d = {width}", ax=ax)
 
-# %% [markdown] figure="fig-vgg16-layer-errors" alt="The probe's error against the layer. In the short run it falls at every step, including the last, from layer 10 to layer 13."
+# %% [markdown] figure="fig-vgg16-layer-errors" alt="The probe's error against the layer. In the short run it falls at every step, including the last, from layer 10 to layer 13. So it does in the full run with the printed probe, while with the scaled probe it is lower and levels off at layer 10."
 # **The probe's error, layer by layer**, in the same networks.
 
 # %%
@@ -246,9 +273,9 @@ headings = {"network_error": "whole network", "error": "layer 10"}
 errors.rename(columns=headings | {"scaled_error": "layer 10, scaled probe"})
 
 # %% [markdown]
-# Apparently not. In the `short` runs, layer 10 is three to seven points worse than the whole network, and it is tempting to
-# conclude that the last three layers still have work to do. But a probe's error measures the probe as well as the layer,
-# and this probe has a handicap.
+# Not with the printed probe. Layer 10 is ten points worse than the whole network in the `paper` run, and three to seven in
+# the `short` ones. It is tempting to conclude that the last three layers still have work to do. But a probe's error
+# measures the probe as well as the layer, and this probe has a handicap.
 #
 # Layer 10 feeds a convolution and then a batch norm, which divides out any overall scale. So the network does not care how
 # large that layer's outputs are, and its L2 penalty, which prefers small weights, shrinks them for free. Compare VGG-5,
@@ -256,12 +283,12 @@ errors.rename(columns=headings | {"scaled_error": "layer 10, scaled probe"})
 
 # %%
 sizes = {}
-for arch in ["vgg5", "vgg16"]:
-    for width in [8, 16, 32]:
-        maps = sl.load_run(arch, width, schedule="short").class_means
-        sizes[arch, width] = np.sqrt(np.mean(maps**2))
+for arch, width in [("vgg5", 8), ("vgg16", 4)]:  # the thinnest of each
+    for name in ["paper", "short"]:
+        maps = sl.load_run(arch, width, schedule=name).class_means
+        sizes[arch, name] = np.sqrt(np.mean(maps**2))
 
-sizes = pd.Series(sizes).unstack(0).rename_axis("d")
+sizes = pd.Series(sizes).unstack(0).rename_axis("schedule")
 sizes
 
 # %% tags=["remove-input"]
@@ -270,15 +297,25 @@ chapter.check(
     lambda: (errors.error - errors.network_error)["short"].between(0.03, 0.07).all(),
 )
 chapter.check(
-    "less than a tenth of the size", lambda: (sizes.vgg16 < sizes.vgg5 / 10).all()
+    "about a tenth of the size",
+    lambda: (sizes.vgg16 / sizes.vgg5).between(0.07, 0.14).all(),
 )
 chapter.check(
-    "no published run has the scaled probe (said again under What we learnt)",
-    lambda: "scaled_error" not in errors,
+    "ten points worse; scaled, within one point of the network and of the paper, with more noise",
+    lambda: (
+        round((full := means["paper"].loc[4]).error - full.network_error, 2) == 0.1
+        and abs(full.scaled_error - full.network_error) < 0.01
+        and abs(full.scaled_error - paper.error[4]) < 0.01
+        and 1.15 < full.scaled_noise / paper.noise[4] < 1.25
+    ),
+)
+chapter.check(
+    "the short runs lack the scaled probe",
+    lambda: list(errors.scaled_error.dropna().index) == [("paper", 4)],
 )
 
 # %% [markdown]
-# VGG-16's are less than a tenth of the size. The network does not mind, but the probe does. To give the same answers from
+# VGG-16's are about a tenth of the size. The network does not mind, but the probe does. To give the same answers from
 # inputs a tenth as large, it needs weights ten times as large, and its own L2 penalty charges a hundred times as much for
 # those. So it is held back, however long it trains.
 #
@@ -287,14 +324,16 @@ chapter.check(
 # - The **printed** probe follows the paper's recipe to the letter. It gives `run.error`, and every verdict follows it.
 # - The **scaled** probe has the same recipe, but first divides the layer's outputs by one number, their root mean square
 #   over the training images. There is nothing to tune, and a normalised field matrix is blind to that number. It gives
-#   `run.scaled`, the column `scaled_error`, and rows of its own in `run.probes()`. In a run that has it, figures draw it with
-#   half-filled marks.
+#   `run.scaled`, the column `scaled_error`, and rows of its own in `run.probes()`. The published `short` runs lack it,
+#   but any VGG-16 that you train will have both.
 #
-# The second is our addition, and we made it *after* a pilot run, in which scaling closed the gap. The authors' later code
-# agrees with our reading of their recipe, so we do not know why their probe did better.
+# Now look at the last column of the errors above. **With the scaled probe, layer 10 comes within one point of the whole
+# network, and within one of the paper's value.** So in this run the layer does hold nearly all that the network knows, and
+# the printed probe fails to read it. The scaled probe's noise is higher, about a fifth above the paper's.
 #
-# **No published run has the scaled probe**, and a pilot is not a result. So the gap above is weak evidence against the
-# paper's claim, and we have none for it. Any VGG-16 that you train will have both probes.
+# That does not turn our failure into a reproduction. The second probe is our addition, and we made it *after* a pilot run
+# of this very network, in which scaling closed the gap. The authors' later code agrees with our reading of their recipe, so we
+# do not know why their probe did better.
 #
 # ## An early filter and a late one
 #
@@ -377,8 +416,8 @@ by_layer.assign(network=widths["network_error"])
 # %% [markdown]
 # In the two thinnest `short` networks, three more layers make the probe *worse*, although everything that the network
 # goes on to use passes through layer 10. At layer 13, which feeds the outputs and so cannot shrink for free, the probe
-# matches the network. Both are what a handicapped probe would give. Neither proves it, since layer 7 feeds a batch norm
-# too, and hands its probe twice as many numbers as layer 10 does.
+# matches the network on both schedules. Both are what a handicapped probe would give. Neither would prove it alone, since
+# layer 7 feeds a batch norm too, and hands its probe twice as many numbers as layer 10 does.
 #
 # ### 2. Does width help at every depth?
 #
@@ -414,7 +453,7 @@ chapter.check(
     "worse in the two thinnest, and at layer 13 it matches the network",
     lambda: (
         (by_layer[10] > by_layer[7])["short"][[4, 8]].all()
-        and (by_layer[13] - widths.network_error)["short"].abs().max() < 0.01
+        and (by_layer[13] - widths.network_error).abs().max() < 0.01
     ),
 )
 chapter.check(
@@ -428,8 +467,9 @@ chapter.check(
 # - In `short` runs both dials work: from layer 4 on, a filter is quieter in a wider VGG-16, and with one exception it
 #   is quieter in a later layer.
 # - Their noise falls with width far less steeply than the paper's.
-# - A probe can fail where the layer does not. As printed, layer 10's is handicapped by that layer's small outputs; no
-#   published run shows by how much.
-# - The paper's values, and its claim that the error saturates at layer 10, await runs on its schedule with both probes.
+# - With the recipe as printed, our one run on the paper's schedule has the paper's noise, but not its error, and layer 10
+#   falls well short of the whole network.
+# - A probe can fail where the layer does not. Dividing that layer's outputs by one number closes both gaps.
+# - That run is at $d = 4$. The paper's exponents, and so its claim about depth, await wider ones.
 #
 # [The discussion](3_discussion.ipynb) sets the three families side by side.

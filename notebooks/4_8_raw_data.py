@@ -78,8 +78,9 @@ tables["vgg5"]
 tables["vgg16"]
 
 # %% [markdown]
-# These are measured at layer 10, as [section 2.3](2_3_vgg16.ipynb) explains. Here `short` is no stand-in for the real
-# thing: its error is more than 0.1 too high at every width, and its noise is far too high as well. That is why a `short`
+# These are measured at layer 10, as [section 2.3](2_3_vgg16.ipynb) explains. Our one `paper` run misses the paper's
+# error by far more than any of the other two families, and that section traces the gap to the probe. Nor is `short` a stand-in
+# for the real thing: its error is more than 0.1 too high at every width, and its noise is far too high as well. That is why a `short`
 # run never counts for or against a value in these tables.
 
 
@@ -94,6 +95,10 @@ def gap(arch, schedule):
 chapter.check(
     "the errors agree to 0.01",
     lambda: all(gap(a, "paper").error.abs().max() < 0.01 for a in ["lenet3", "vgg5"]),
+)
+chapter.check(
+    "our one paper run misses by far more",
+    lambda: len(miss := gap("vgg16", "paper").error) == 1 and miss.min() > 0.05,
 )
 chapter.check(
     "short has the higher error", lambda: gap("lenet3", "short").error.min() > 0.01

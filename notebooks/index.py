@@ -20,8 +20,9 @@ results = sl.load_results(runs)
 overview.draw(results, chapter.whose)
 plt.show()
 
-# %% [markdown] figure="fig-overview" alt="Test error and noise per filter against width, on log-log axes, for LeNet-3, VGG-5 and VGG-16. Runs at the paper's schedule lie on or near the paper's lines, and short runs have higher errors."
-# **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs.
+# %% [markdown] figure="fig-overview" alt="Test error and noise per filter against width, on log-log axes, for LeNet-3, VGG-5 and VGG-16. Runs at the paper's schedule lie on or near the paper's lines, apart from VGG-16's error, and short runs have higher errors."
+# **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs. Our one full VGG-16 misses the
+# paper's error, except with [a change of ours](2_3_vgg16.ipynb), which has the half-filled marks.
 
 # %% [markdown]
 # 1. **The error's power law holds for LeNet-3**, the one family that we ran in full, with one seed at each width.
@@ -55,6 +56,14 @@ chapter.check(
         judged("error-law-lenet3") == "reproduced"
         and list(rows("lenet3", "paper").d) == list(sl.paper.table("lenet3").index)
         and all(set(sl.paper.table(a).index) - set(rows(a, "paper").d) for a in VGGS)
+    ),
+)
+chapter.check(
+    "our one full VGG-16 misses the paper's error, except with a change of ours",
+    lambda: (
+        len(deep := rows("vgg16", "paper").set_index("d")) == 1
+        and judged("error-values-vgg16") == "not reproduced"
+        and (deep.scaled_error - sl.paper.table("vgg16").error).abs().max() < 0.02
     ),
 )
 chapter.check(

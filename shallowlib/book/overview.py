@@ -27,13 +27,18 @@ _OURS: dict[str, dict[str, Any]] = {
     "paper": {"marker": "o", "markersize": 4, "linestyle": "none"},
     "short": {"marker": "x", "markersize": 4, "linestyle": ":", "linewidth": 0.8},
 }
+_SCALED: dict[str, Any] = _OURS["paper"] | {
+    "fillstyle": "left",
+    "markerfacecoloralt": "white",
+    "markeredgewidth": 0.6,
+}
 
 
 def points(results: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
     """The mean error and noise by width, for each of the paper's families and each schedule that has runs."""
     plain = usable(results).query("dataset == 'cifar100' and variant == ''")
     return {
-        (arch, schedule): by_width(rows)[["error", "noise"]]
+        (arch, schedule): by_width(rows).filter(regex="^(scaled_)?(error|noise)$")
         for (arch, schedule), rows in plain.groupby(["arch", "schedule"])
         if arch in published.RESULTS and schedule in _OURS
     }
@@ -51,6 +56,8 @@ def draw(results: pd.DataFrame, whose: str = "our") -> Figure:
             ax.plot(published.table(arch)[y], color=FAMILY_COLOURS[arch], **_PAPERS)
         for (arch, schedule), means in ours.items():
             ax.plot(means[y], color=FAMILY_COLOURS[arch], **_OURS[schedule])
+            if f"scaled_{y}" in means:
+                ax.plot(means[f"scaled_{y}"], color=FAMILY_COLOURS[arch], **_SCALED)
         ax.set(title=title, xlabel="width d", xscale="log", yscale="log")
         log_axes(ax, [4, 8, 16, 32, 64])
 

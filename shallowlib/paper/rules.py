@@ -60,6 +60,13 @@ def _near(rows: pd.DataFrame, values: Any, target: float, within: float, what: s
     return check(holds, f"{what} is [|not ]within {within:.0%} of the paper's")
 
 
+def _short_of_widest(rows: pd.DataFrame) -> str:
+    """A remark for the claims that the paper may have seen in its widest network alone."""
+    widest = max(published.RESULTS[rows["arch"].iloc[0]])
+    missing = f"the paper's widest network, d = {widest}, was not run at this schedule"
+    return "" if widest in set(rows["d"]) else missing
+
+
 # Sections 2.1 to 2.3: the same five claims for each family.
 
 
@@ -84,7 +91,8 @@ def _values(arch: str, y: str, within: float, shown: str) -> None:
         gaps = abs(ours - theirs[ours.index])
         margins = within * (theirs[ours.index] if y == "noise" else 1) - gaps
         close = at_each_width(margins, errors, f"the {y} is [|not ]within {within:{shown}} of the paper's")
-        return Finding(_each(ours, STYLE[y]), [rows], [close])
+        remark = f"the runs cover {len(ours)} of its {len(theirs)} widths" if len(ours) < len(theirs) else ""
+        return Finding(_each(ours, STYLE[y]), [rows], [close], remark=remark)
 
 
 def _law(arch: str, y: str, within: float, shown: str) -> None:
@@ -344,7 +352,7 @@ def _no_negatives(arch: str) -> None:
         medians, spreads = mean(
             rows, [layer.table()["negatives"].astype(float).median() for layer in rows["layer"]]
         )
-        widest, theirs = medians.index[-1], max(published.RESULTS[arch])
+        widest = medians.index[-1]
         readings = both_readings(
             at_each_width(few - means, errors, "the mean filter [has none|has some]"),
             check(
@@ -352,13 +360,8 @@ def _no_negatives(arch: str) -> None:
                 f"the median filter [has none|has some] at d = {widest}",
             ),
         )
-        remark = (
-            f"the paper's widest network, d = {theirs}, was not run at this schedule"
-            if widest < theirs
-            else ""
-        )
         ours = f"per filter, a mean of {_each(means, '.1f')}; a median of {_each(medians, '.1f')}"
-        return Finding(ours, [rows], [readings], remark=remark)
+        return Finding(ours, [rows], [readings], remark=_short_of_widest(rows))
 
 
 _no_negatives("vgg5")
@@ -396,9 +399,8 @@ def early_layers(runs: Evidence, many: float) -> Finding | None:
         at_each_width(negatives - many, errors, f"there are [|not ]over {many} negative elements per filter"),
         _quieter(rows, 2, 10),
     ]
-    return Finding(
-        f"negative elements {_each(negatives, '.0f')}; {_noise_path(rows, [2, 10])}", [rows], checks
-    )
+    ours = f"negative elements {_each(negatives, '.0f')}; {_noise_path(rows, [2, 10])}"
+    return Finding(ours, [rows], checks, remark=_short_of_widest(rows))
 
 
 @claim(
@@ -416,7 +418,7 @@ def noise_falls_with_layer(runs: Evidence) -> Finding | None:
     steps = [_quieter(rows, *pair) for pair in pairwise(layers)]
     if all(step.holds for step in steps):
         steps = [Check(True, "each probed layer is less noisy than the one before, at every width run")]
-    return Finding(_noise_path(rows, layers), [rows], steps)
+    return Finding(_noise_path(rows, layers), [rows], steps, remark=_short_of_widest(rows))
 
 
 @claim(
@@ -435,7 +437,8 @@ def saturation(runs: Evidence, within: float) -> Finding | None:
     close = at_each_width(
         within - abs(gaps), errors, f"layer 10's error is [|not ]within {within} of the network's"
     )
-    return Finding(f"layer 10's error minus the network's: {_each(gaps, '+.3f')}", [rows], [close])
+    ours = f"layer 10's error minus the network's: {_each(gaps, '+.3f')}"
+    return Finding(ours, [rows], [close], remark=_short_of_widest(rows))
 
 
 @claim(

@@ -170,6 +170,21 @@ def test_the_control_counts_only_columns_outside_the_clusters():
     np.testing.assert_allclose(louder_rows([layer_of(*matrices)]), expected)
 
 
+@pytest.mark.parametrize(
+    "claim", ["early-layers", "noise-falls-with-layer", "saturation", "no-negatives-vgg16"]
+)
+def test_a_verdict_from_thin_networks_says_that_the_papers_is_missing(claim):
+    thin, wide = (BY_ID[claim].judge([made_up("vgg16", d)]) for d in (4, 64))
+    assert thin["verdict"] == wide["verdict"] == "reproduced"
+    assert "d = 64, was not run" in thin["why"] and "not run" not in wide["why"]
+
+
+def test_a_verdict_on_a_table_says_how_much_of_it_was_run():
+    runs = [made_up("vgg16", d) for d in RESULTS["vgg16"]]
+    part, whole = (BY_ID["noise-values-vgg16"].judge(some)["why"] for some in (runs[:1], runs))
+    assert "1 of its 5 widths" in part and "of its" not in whole
+
+
 def test_the_verdict_follows_the_printed_probe_and_the_scaled_one_is_reported():
     runs = [made_up("vgg16", d, error=0.9) for d in (4, 8, 16)]
     assert BY_ID["saturation"].judge(runs)["scaled"] == ""
