@@ -236,7 +236,7 @@ chapter.check(
 )
 
 chapter.check(
-    "it ends far quieter, but rises from layer 2 to 4; four filters; the short seeds disagree",
+    "it ends far quieter, but rises from layer 2 to 4; four filters; so do two short seeds",
     lambda: (
         (full := noises.loc["paper", 4, "printed"])[4] > full[2] > 3 * full[13]
         and set((thin := probes.query("d == 4")).query("layer == 2").filters) == {4}
@@ -254,8 +254,8 @@ chapter.check(
 # Every step in depth lowers the mean, with one exception: from layer 7 to layer 10 at $d = 32$, where we have one seed.
 #
 # The `paper` run also ends far quieter than it starts, but its noise *rises* from layer 2 to layer 4. Our rule asks for a fall
-# at every step, so the verdict is against the paper. Give that little weight. Layer 2 of this network has just four filters,
-# and the three `short` seeds of the same width disagree about the sign of that step.
+# at every step, so the verdict is against the paper. Two of the three `short` seeds of that width rise there too. But the
+# wider networks do not, this layer 2 has just four filters, and the paper makes its claim for $d = 64$.
 #
 # ## Does the error stop improving at layer 10?
 
@@ -323,13 +323,14 @@ chapter.check(
 #
 # - The **printed** probe follows the paper's recipe to the letter. It gives `run.error`, and every verdict follows it.
 # - The **scaled** probe has the same recipe, but first divides the layer's outputs by one number, their root mean square
-#   over the training images. There is nothing to tune, and a normalised field matrix is blind to that number. It gives
-#   `run.scaled`, the column `scaled_error`, and rows of its own in `run.probes()`. The published `short` runs lack it,
-#   but any VGG-16 that you train will have both.
+#   over the training images. There is nothing to tune. The division itself changes no normalised field matrix, but it
+#   lifts the handicap, so the probe learns other weights. It gives `run.scaled`, the column `scaled_error`, and rows of its
+#   own in `run.probes()`. The published `short` runs lack it, but any VGG-16 that you train will have both.
 #
 # Now look at the last column of the errors above. **With the scaled probe, layer 10 comes within one point of the whole
-# network, and within one of the paper's value.** So in this run the layer does hold nearly all that the network knows, and
-# the printed probe fails to read it. The scaled probe's noise is higher, about a fifth above the paper's.
+# network, and within one of the paper's value.** So in the `paper` run the layer does hold nearly all that the network knows, and
+# the printed probe fails to read it. The scaled probe's noise is higher, about a fifth above the paper's, so this
+# run gives no reason to blame the handicap for the high noise of the `short` ones.
 #
 # That does not turn our failure into a reproduction. The second probe is our addition, and we made it *after* a pilot run
 # of this very network, in which scaling closed the gap. The authors' later code agrees with our reading of their recipe, so we
@@ -375,11 +376,25 @@ chapter.check(
     "about a tenth of it is left",
     lambda: 0.08 < walk.negatives["printed", 10] / walk.negatives["printed", 2] < 0.12,
 )
+chapter.check(
+    "and in the thin paper run a quarter",
+    lambda: (
+        0.22
+        < (
+            green := probes.query(
+                "schedule == 'paper' and probe == 'printed'"
+            ).negatives
+        ).iloc[3]
+        / green.iloc[0]
+        < 0.28
+    ),
+)
 
 # %% [markdown]
 # Layer 2 is indeed of LeNet-3's kind, with whole columns of yellow and as much green. Its filters have a few clusters
 # each, small on average, though the pictures show that one can be much larger than the rest. By layer 10 the paper
-# finds no green at all. In this run, about a tenth of it is left.
+# finds no green at all. In the `short` run at $d = 32$, drawn here, about a tenth of it is left, and in the thin `paper`
+# run a quarter.
 #
 # ## Try it
 #
@@ -415,9 +430,9 @@ by_layer.assign(network=widths["network_error"])
 
 # %% [markdown]
 # In the two thinnest `short` networks, three more layers make the probe *worse*, although everything that the network
-# goes on to use passes through layer 10. At layer 13, which feeds the outputs and so cannot shrink for free, the probe
-# matches the network on both schedules. Both are what a handicapped probe would give. Neither would prove it alone, since
-# layer 7 feeds a batch norm too, and hands its probe twice as many numbers as layer 10 does.
+# goes on to use passes through layer 10. At layer 13, which feeds no batch norm and so cannot shrink for free, the probe
+# matches the network on both schedules. The second is the better clue. The first is missing from the `paper` run, in which
+# scaling helps layer 7 as much as layer 10: it feeds a batch norm too. It also hands its probe twice as many numbers.
 #
 # ### 2. Does width help at every depth?
 #
@@ -432,7 +447,9 @@ same_kind = printed.query("schedule == @schedule")
 # %% tags=["remove-input"]
 kept = chapter.enough(same_kind, instead=f"{published} and schedule == 'short'")
 if kept is not same_kind:
-    same_kind = kept.assign(layer=10)
+    same_kind = pd.concat(
+        sl.load_run(row.id).probes(stored).assign(d=row.d) for row in kept.itertuples()
+    ).query("probe == 'printed'")
 
 # %%
 slopes = {}
@@ -457,6 +474,18 @@ chapter.check(
     ),
 )
 chapter.check(
+    "missing from the paper run, in which scaling helps layer 7 as much",
+    lambda: (
+        (
+            both := probes.query("schedule == 'paper'").pivot_table(
+                "error", "layer", "probe"
+            )
+        ).printed[10]
+        < both.printed[7]
+        and abs((both.printed - both.scaled)[[7, 10]].diff()[10]) < 0.01
+    ),
+)
+chapter.check(
     "no clear trend at layer 2, and from layer 4 on it falls",
     lambda: list(slopes["the noise"] == "falls") == [False, True, True, True, True],
 )
@@ -469,7 +498,8 @@ chapter.check(
 # - Their noise falls with width far less steeply than the paper's.
 # - With the recipe as printed, our one run on the paper's schedule has the paper's noise, but not its error, and layer 10
 #   falls well short of the whole network.
-# - A probe can fail where the layer does not. Dividing that layer's outputs by one number closes both gaps.
-# - That run is at $d = 4$. The paper's exponents, and so its claim about depth, await wider ones.
+# - A probe can fail where the layer does not. In that run, dividing the layer's outputs by one number, which we did
+#   after seeing the gaps, closes both of them, but takes the noise a fifth above the paper's.
+# - That is one seed at $d = 4$. The paper's exponents, and so its claim about depth, await wider ones.
 #
 # [The discussion](3_discussion.ipynb) sets the three families side by side.

@@ -86,7 +86,8 @@ noise = exponents("noise")
 # - **That the paper's staircase is not in these runs.** Both VGGs' intervals exclude the paper's exponents.
 # - **Not that depth has no effect.** The intervals leave room for VGG-16 to be a good deal steeper than LeNet-3.
 # - **Not that the paper is wrong.** It trained ten times as long, and [noise changes with training](4_1_training.ipynb). On
-#   its schedule we have too few widths to fit either VGG. And VGG-16's [probe has a handicap](2_3_vgg16.ipynb).
+#   its schedule we have too few widths to fit either VGG. Nor do we know what VGG-16's
+#   [handicapped probe](2_3_vgg16.ipynb) does to its exponent.
 #
 # Two cautions would remain with any number of seeds. The curves bend, so an exponent depends on the widths over which it is
 # fitted, and each family has its own. And the families differ in more than depth: the VGGs have smaller kernels, batch

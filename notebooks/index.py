@@ -22,7 +22,7 @@ plt.show()
 
 # %% [markdown] figure="fig-overview" alt="Test error and noise per filter against width, on log-log axes, for LeNet-3, VGG-5 and VGG-16. Runs at the paper's schedule lie on or near the paper's lines, apart from VGG-16's error, and short runs have higher errors."
 # **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs. Our one full VGG-16 misses the
-# paper's error, except with [a change of ours](2_3_vgg16.ipynb), which has the half-filled marks.
+# paper's error at layer 10, except with [a change of ours to its read-out](2_3_vgg16.ipynb), which has the half-filled marks.
 
 # %% [markdown]
 # 1. **The error's power law holds for LeNet-3**, the one family that we ran in full, with one seed at each width.

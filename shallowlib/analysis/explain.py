@@ -256,4 +256,6 @@ def _read_out(model: nn.Module, layer: Layer) -> tuple[str, np.ndarray]:
         weight, stored = readout.weight.detach().cpu().double().numpy(), layer.weight
         if weight.size == stored.size and np.allclose(weight.ravel(), stored.ravel(), rtol=2e-3, atol=1e-7):
             return list(children)[-2], weight.reshape(stored.shape)
-    raise ValueError("This model does not end in the layer's read-out; pass the run's own model() as model=.")
+    raise ValueError(
+        "This model does not end in the layer's read-out; pass its own, or for a run leave out model=."
+    )

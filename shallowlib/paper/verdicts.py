@@ -41,6 +41,10 @@ class Finding:
         return every(*(check.holds for check in self.checks))
 
     @property
+    def coverage(self) -> str:
+        return "; ".join(map(coverage, self.on))
+
+    @property
     def reason(self) -> str:
         """The checks that decide: all of them, those that fail, or the first that is open."""
         says = [check.says for check in self.checks if check.holds is self.holds]
@@ -80,11 +84,7 @@ class Claim:
         for schedule in ("paper", "short"):
             if found := self.find(Evidence(runs, schedule), **self.bounds):
                 verdict, why = self._weigh(found, schedule)
-                row |= {
-                    "ours": found.ours,
-                    "coverage": "; ".join(map(coverage, found.on)),
-                    "verdict": verdict,
-                }
+                row |= {"ours": found.ours, "coverage": found.coverage, "verdict": verdict}
                 row["why"] = f"{why[0].upper()}{why[1:]}{'; ' * bool(found.remark)}{found.remark}."
                 row["scaled"] = self._scaled(runs, schedule) if _deep(found) else ""
                 break
@@ -121,14 +121,13 @@ class Claim:
     def _scaled(self, runs: list[Run], schedule: str) -> str:
         """What the same rule finds through VGG-16's second probe, where the records have it."""
         found = self.find(Evidence(runs, schedule, scaled=True), **self.bounds)
-        if not found or not (deep := _deep(found)):
+        if not found or not _deep(found):
             return ""
-        return f"{found.ours} ({deep}). The verdict would be: {self._weigh(found, schedule)[0]}."
+        return f"{found.ours} ({found.coverage}). The verdict would be: {self._weigh(found, schedule)[0]}."
 
 
-def _deep(found: Finding) -> str:
-    """The VGG-16 runs behind a finding, in words; empty if there are none."""
-    return "; ".join(coverage(rows) for rows in found.on if rows["arch"].iloc[0] == "vgg16")
+def _deep(found: Finding) -> bool:
+    return any(rows["arch"].iloc[0] == "vgg16" for rows in found.on)
 
 
 def check(holds: Holds, clause: str) -> Check:

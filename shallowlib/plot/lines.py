@@ -87,6 +87,8 @@ def scaling(
 def curves(run: "Run", y: str = "error", *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw a quantity against the epoch of training.
 
+    It is the whole network's, read at its last layer. So a VGG's curve does not end at ``run.error``, the probe's.
+
     Args:
         run: What ``train`` or ``load_run`` returns.
         y: A column of ``run.curves``, such as ``"loss"``, ``"error"`` or ``"noise"``.

@@ -132,10 +132,7 @@ class Run(Layer):
         >>> sl.load_run("lenet3", 6).scaled is None
         True
         """
-        if _scaled_probe(self) is None:
-            return None
-        weight, confusion = self._arrays["scaled_weight"], self._arrays["scaled_confusion"]
-        return Layer(self.class_means, weight, confusion, self.class_names)
+        return _Scaled(self, self._arrays) if _scaled_probe(self) else None
 
     @property
     def curves(self) -> "pd.DataFrame":
@@ -219,6 +216,21 @@ class Run(Layer):
         ]
         whose = "published with shallowlib" if self.origin == "published" else "your run"
         return f"{', '.join(filter(None, what))}, on {s['dataset']} ({whose})"
+
+
+class _Scaled(Layer):
+    """A run's layer through its scaled probe. It has a model too, so that it can be asked about images."""
+
+    def __init__(self, run: Run, arrays: dict[str, np.ndarray]):
+        super().__init__(
+            run.class_means, arrays["scaled_weight"], arrays["scaled_confusion"], run.class_names
+        )
+        self._printed = run.model
+
+    def model(self, family: "Family | None" = None) -> "nn.Sequential":
+        model: Any = self._printed(family)
+        model.readout.weight.data = model.readout.weight.new_tensor(self.weight).flatten(1)
+        return model
 
 
 def summary_at(run: Run, threshold: float) -> dict[str, Any]:

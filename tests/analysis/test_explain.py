@@ -22,6 +22,18 @@ def inputs(images):
 
 
 @torch.no_grad()
+def test_a_scaled_probe_explains_with_its_own_weights(tiny):
+    run, image = sl.load_run("vgg16", 4, schedule="paper"), inputs(tiny.test.images[:1])
+    features = run.model()[:-1](image)[0].numpy()
+    scaled, printed = (layer.explain(image[0]).logits for layer in (run.scaled, run))
+    np.testing.assert_allclose(scaled, run.scaled.weight.reshape(100, -1) @ features, atol=1e-4)
+    assert not np.allclose(scaled, printed, atol=0.1)
+    assert run.scaled.top_images(0, tiny).equals(run.top_images(0, tiny))  # the filters are the same
+    with pytest.raises(ValueError, match="leave out model="):
+        run.scaled.explain(image[0], model=run.model())
+
+
+@torch.no_grad()
 def test_a_runs_votes_match_silencing_all_other_filters(run, tiny):
     model, image = run.model(), inputs(tiny.test.images[:1])
     why, maps = run.explain(image[0]), model[:2](image)
@@ -120,7 +132,10 @@ def test_wrong_models_and_images(run, model, loaders, tensors):
         (lambda: result.top_images(0, loaders, 0), "count must be"),
         (lambda: result.top_images(0, "shapes"), "made with your DataLoaders; pass that preprocessing"),
         (lambda: run.explain(torch.full((3, 32, 32), 255.0)), "runs from 255 to 255 .* -1 to 1"),
-        (lambda: run.explain(torch.zeros(3, 32, 32), model=sl.build_model("lenet3", 6)), "run's own model"),
+        (
+            lambda: run.explain(torch.zeros(3, 32, 32), model=sl.build_model("lenet3", 6)),
+            "for a run leave out model=",
+        ),
         (lambda: run.top_images(0, loaders), r"shape \(3, 12, 10\)"),
     ]:
         with pytest.raises(ValueError, match=message):

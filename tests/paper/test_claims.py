@@ -200,6 +200,12 @@ def test_the_verdict_follows_the_printed_probe_and_the_scaled_one_is_reported():
     assert BY_ID["noise-values-vgg16"].judge(runs)["scaled"].startswith("77 (d = 8), 77 (d = 16)")
 
 
+def test_a_scaled_result_that_pools_families_names_them_all():
+    runs = [sl.load_run(arch, d, schedule="paper") for arch, d in [("lenet3", 3), ("vgg16", 4)]]
+    row = BY_ID["order"].judge(runs)
+    assert "LeNet-3" in row["coverage"] and f"({row['coverage']})" in row["scaled"]
+
+
 @pytest.mark.parametrize(
     ("lenet5", "vgg6", "expected"),
     [(0.57, 0.29, "trend only"), (0.57, 0.33, "inconclusive"), (0.57, 0.305, "inconclusive")]
