@@ -38,7 +38,7 @@ def points(results: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
     """The mean error and noise by width, for each of the paper's families and each schedule that has runs."""
     plain = usable(results).query("dataset == 'cifar100' and variant == ''")
     return {
-        (arch, schedule): by_width(rows).filter(regex="^(scaled_)?(error|noise)$")
+        (arch, schedule): by_width(rows).filter(regex="^(scaled_)?(error|noise)$").dropna(axis=1, how="all")
         for (arch, schedule), rows in plain.groupby(["arch", "schedule"])
         if arch in published.RESULTS and schedule in _OURS
     }
@@ -55,9 +55,9 @@ def draw(results: pd.DataFrame, whose: str = "our") -> Figure:
         for arch in published.RESULTS:
             ax.plot(published.table(arch)[y], color=FAMILY_COLOURS[arch], **_PAPERS)
         for (arch, schedule), means in ours.items():
-            ax.plot(means[y], color=FAMILY_COLOURS[arch], **_OURS[schedule])
-            if f"scaled_{y}" in means:
-                ax.plot(means[f"scaled_{y}"], color=FAMILY_COLOURS[arch], **_SCALED)
+            for column, look in {y: _OURS[schedule], f"scaled_{y}": _SCALED}.items():
+                if column in means:
+                    ax.plot(means[column], color=FAMILY_COLOURS[arch], **look)
         ax.set(title=title, xlabel="width d", xscale="log", yscale="log")
         log_axes(ax, [4, 8, 16, 32, 64])
 

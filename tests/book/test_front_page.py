@@ -41,6 +41,13 @@ def test_the_figure_has_a_point_for_each_mean_and_none_for_a_control():
         assert ours.get_xydata().tolist() == [[6, pytest.approx(plain[y].mean())]]
 
 
+def test_the_figure_shows_both_probes_of_a_run_that_has_two():
+    run = sl.load_run("vgg16", 4, schedule="paper")
+    for ax, y in zip(overview.draw(sl.load_results([run])).axes, ["error", "noise"], strict=True):
+        drawn = {line.get_fillstyle(): line.get_ydata()[0] for line in ax.lines[-2:]}
+        assert drawn == pytest.approx({"full": getattr(run, y), "left": getattr(run.scaled, y)})
+
+
 def test_the_readmes_links_lead_to_files():
     targets = re.findall(r'(?:\]\(|src=")([^)"#]+)', README)
     assert targets and not [target for target in targets if not (ROOT / target).exists()]
