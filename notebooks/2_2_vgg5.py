@@ -76,9 +76,9 @@ widths = pd.concat(means, names=["schedule"])[["seeds", "error", "noise"]]
 widths.join(paper[["error", "noise"]].add_prefix("paper's "))
 
 # %% [markdown]
-# Only the `paper` rows test the paper's numbers, and we have only its two thinnest networks, with one seed each. Their
-# errors are within half a percentage point of the paper's. Their noise is on the mark at $d = 8$, and about a sixth too low
-# at $d = 16$. Two points cannot show a law, so for the trend we must look to the `short` runs.
+# Only the `paper` rows test the paper's numbers, and we have three of its four widths, with one seed each. Their
+# errors are within half a percentage point of the paper's. Their noise is on the mark at $d = 8$ and $d = 32$, and about a
+# sixth too low in between. Only a `short` run reaches $d = 64$.
 
 # %%
 _, ax = plt.subplots(figsize=(4.8, 4))
@@ -97,12 +97,15 @@ _, ax = plt.subplots(figsize=(4.8, 4))
 for _, rows in ours.groupby("schedule"):
     sl.plot.scaling(rows, "noise", paper=paper, ax=ax)
 
-# %% [markdown] figure="fig-vgg5-scaling" alt="Noise against width on log-log axes. The paper's points fall steadily. Our short runs fall at first, and level off between the two widest."
+# %% [markdown] figure="fig-vgg5-scaling" alt="Noise against width on log-log axes. The paper's points fall steadily, and our three at its schedule with them. Our short runs fall at first, and level off between the two widest."
 # **Noise against width**, after the paper's Fig. 3(c).
 
 # %% [markdown]
-# Our `short` runs keep near the paper's as far as $d = 32$, and there we part company: its noise goes on falling, and ours does
-# not. We fit each schedule that has three widths or more, with 95% intervals.
+# Both schedules keep near the paper's points as far as $d = 32$. Beyond that the paper's noise goes on falling, and that of
+# our `short` runs does not.
+#
+# We fit each schedule that has three widths or more, with 95% intervals. An exponent depends on the widths behind it, so we
+# fit the paper's table twice: whole, and only as far as our `paper` runs go.
 
 # %%
 many = ours.groupby("schedule").filter(lambda rows: rows["d"].nunique() >= 3)
@@ -114,10 +117,12 @@ many = chapter.enough(many, instead=f"{published} and schedule == 'short'")
 exponents = {}
 for name, rows in many.groupby("schedule"):
     for y in ["error", "noise"]:
-        law, theirs = sl.fit_scaling(rows, y), sl.fit_scaling(paper, y)
-        exponents[name, y] = [law.exponent, *law.interval, theirs.exponent]
+        law = sl.fit_scaling(rows, y)
+        theirs = [sl.fit_scaling(paper.loc[:last], y).exponent for last in [64, 32]]
+        exponents[name, y] = [law.exponent, *law.interval, *theirs]
 
-exponents = pd.DataFrame(exponents, index=["ours", "low", "high", "the paper's"]).T
+columns = ["ours", "low", "high", "the paper's", "the paper's to 32"]
+exponents = pd.DataFrame(exponents, index=columns).T
 exponents
 
 # %% tags=["remove-input"]
@@ -126,15 +131,15 @@ chapter.check(
     lambda: (ours.error - ours.network_error).abs().max() < 0.01,
 )
 chapter.check(
-    "only its two thinnest networks, with one seed each",
-    lambda: means["paper"].seeds.to_dict() == {8: 1, 16: 1},
+    "three of its four widths, with one seed each",
+    lambda: means["paper"].seeds.to_dict() == {8: 1, 16: 1, 32: 1},
 )
 chapter.check(
     "within half a percentage point; on the mark, and a sixth too low",
     lambda: (
         (means["paper"].error - paper.error).abs().max() < 0.005
         and np.allclose(
-            (means["paper"].noise / paper.noise)[[8, 16]], [1, 5 / 6], atol=0.02
+            (means["paper"].noise / paper.noise)[[8, 16, 32]], [1, 5 / 6, 1], atol=0.025
         )
     ),
 )
@@ -148,6 +153,14 @@ chapter.check(
         means["short"].noise[64] > 0.95 * means["short"].noise[32]
         and (means["short"].noise / paper.noise)[[8, 16, 32]].between(0.75, 1.25).all()
         and means["short"].seeds[64] == 1
+    ),
+)
+chapter.check(
+    "within 0.01 over the same widths; the error falls, and the noise's interval includes zero",
+    lambda: (
+        ((fit := exponents.loc["paper"]).ours - fit["the paper's to 32"]).abs().max()
+        < 0.01
+        and fit.high.error < 0 < fit.high.noise
     ),
 )
 chapter.check(
@@ -170,13 +183,17 @@ chapter.check(
 )
 
 # %% [markdown]
-# Both fall. The error's interval contains the paper's exponent, and the noise's does not: our noise falls about half as
-# steeply. That does not refute the paper, which trained ten times as long, and much of the difference comes from our one run at
-# $d = 64$. But nor have we seen the faster fall that it reports.
+# At the `paper` schedule, both our exponents are within 0.01 of the paper's over the same widths, **but three runs cannot
+# confirm them**. With evenly spaced points, the two at the ends alone set the slope. The middle one's distance from the line,
+# be it chance or a real bend, is our only measure of the scatter. So the intervals are wide, and the noise's even includes zero.
+#
+# The `short` runs are more numerous, and in them both quantities clearly fall. The error's interval contains the exponent of the
+# paper's whole table, and the noise's does not: it falls about half as steeply. That does not refute the paper, which trained
+# ten times as long, and much of the difference comes from our one run at $d = 64$.
 #
 # ## Filters that whisper
 #
-# Part of the plateau has a simple cause. Every field matrix is divided by its own largest element, so a filter that
+# Part of the high noise at $d = 64$ has a simple cause. Every field matrix is divided by its own largest element, so a filter that
 # training has all but switched off is turned up as loud as any other. Let us look at that element *before* the division.
 
 # %%
@@ -220,7 +237,7 @@ chapter.check(
 typical = sl.find_clusters(run.fields[run.typical_filter(threshold)], threshold)
 sl.plot.clusters(typical, class_names=run.class_names)
 
-# %% [markdown] figure="fig-vgg5-filter" alt="A nearly black matrix, with a small white block in its corner some yellow under it, and a single green element."
+# %% [markdown] figure="fig-vgg5-filter" alt="A nearly black matrix, with a small white block in its corner, some yellow under it, and a single green element."
 # **The filter with the median noise.**
 
 # %% [markdown]
@@ -242,13 +259,19 @@ green.rename_axis(["schedule", "d"])
 chapter.check("it takes a sharp eye", lambda: 0 < typical.negatives < 5)
 chapter.check(
     "neither reading holds in any row",
-    lambda: green["mean"].min() > 10 and green.iloc[:, 2].max() < 20,
+    lambda: green["mean"].min() > 10 and green.iloc[:, 2].max() < 25,
 )
 chapter.check(
     "the median shrinks at every step, to a handful",
     lambda: (
         (green["median"].groupby(level=0).diff().dropna() < 0).all()
-        and green["median"]["short", 64] < 10
+        and green["median"].groupby(level=0).last().max() < 10
+    ),
+)
+chapter.check(
+    "each doubling cut the median to about a fifth",
+    lambda: np.allclose(
+        green["median"]["paper"].pct_change().dropna(), -0.8, atol=0.04
     ),
 )
 chapter.check(
@@ -260,11 +283,12 @@ chapter.check(
 
 # %% [markdown]
 # Each row is another finished network, so within a schedule the next row is a wider one, and not a longer training. Neither
-# reading holds in any row: the mean is in the tens or hundreds, and more than four filters in five have some green.
+# reading holds in any row: the mean is in the tens or hundreds, and more than three filters in four have some green.
 #
-# Still, the paper has seen something real. The median shrinks at every step, to a handful of elements in 10,000 at
-# $d = 64$, where a filter of the widest LeNet-3 has over a hundred. So few are easily missed in a picture. The loose reading may yet
-# hold at $d = 64$ on the `paper` schedule, which we have not run.
+# Still, the paper has seen something real. The median shrinks at every step, to a handful of elements in 10,000, where a
+# filter of the widest LeNet-3 has over a hundred. So few are easily missed in a picture. On the `paper` schedule each doubling
+# of $d$ cut the median to about a fifth. One more would leave about one element, so the loose reading could go either way at
+# $d = 64$, which we have not run.
 #
 # ## Try it
 #
@@ -329,7 +353,8 @@ chapter.check(
 # %% [markdown]
 # ## What we learnt
 #
-# - With the paper's recipe, our two thin VGG-5s have the paper's errors.
+# - With the paper's recipe, our three VGG-5s have the paper's errors and nearly its exponents. Three runs are too few to
+#   confirm an exponent.
 # - In `short` runs the error falls with width at about the paper's rate. The noise falls too, but about half as steeply.
 # - Normalising makes a faint filter count as much as a loud one, and the faint ones are noisy.
 # - Negative elements are rare in a wide VGG-5, but in none of our runs are they gone.

@@ -62,7 +62,7 @@ def exponents(y):
 
 error = exponents("error")
 
-# %% [markdown] figure="fig-error-exponents" alt="Intervals for the error's exponent. In the paper and in our short runs, LeNet-3 and VGG-5 lie together, and VGG-16 somewhat further from zero."
+# %% [markdown] figure="fig-error-exponents" alt="Intervals for the error's exponent. In the paper and in our short runs, LeNet-3 and VGG-5 lie together, and VGG-16 somewhat further from zero. That of our VGG-5 at the paper's schedule is by far the widest."
 # **How fast the error falls with width.** Further left is faster. The paper's intervals are our fits to its Tables 4–6,
 # and our own runs are labelled by schedule.
 
@@ -71,11 +71,13 @@ error = exponents("error")
 # one to three of each VGG. It shows the paper's pattern: LeNet-3 and VGG-5 cannot be told apart, and VGG-16 is steeper,
 # with an interval clear of both. So over these widths, the error's exponent is not the same in every family. Is the
 # difference small enough for "hardly"? Our rule allows 0.1, and the intervals are too wide to say.
+#
+# Our `paper` VGG-5 looks steep, but it stops at $d = 32$, and [over those widths](2_2_vgg5.ipynb) the paper's is as steep.
 
 # %%
 noise = exponents("noise")
 
-# %% [markdown] figure="fig-exponents" alt="Intervals for the noise's exponent. The paper's three step away from zero with depth and do not overlap. Those of our short runs all overlap, near minus 0.4."
+# %% [markdown] figure="fig-exponents" alt="Intervals for the noise's exponent. The paper's three step away from zero with depth and do not overlap. Those of our short runs all overlap, near minus 0.4. That of our VGG-5 at the paper's schedule spans the whole figure."
 # **How fast the noise falls with width.**
 
 # %% [markdown]
@@ -85,9 +87,12 @@ noise = exponents("noise")
 # - **That in `short` runs the noise falls in all three families**, since every interval lies below zero.
 # - **That the paper's staircase is not in these runs.** Both VGGs' intervals exclude the paper's exponents.
 # - **Not that depth has no effect.** The intervals leave room for VGG-16 to be a good deal steeper than LeNet-3.
-# - **Not that the paper is wrong.** It trained ten times as long, and [noise changes with training](4_1_training.ipynb). On
-#   its schedule we have too few widths to fit either VGG. Nor do we know what VGG-16's
-#   [handicapped probe](2_3_vgg16.ipynb) does to its exponent.
+# - **Not that the paper is wrong.** It trained ten times as long, and [noise changes with training](4_1_training.ipynb).
+#   Nor do we know what VGG-16's [handicapped probe](2_3_vgg16.ipynb) does to its exponent.
+#
+# At the paper's own schedule we have one seed, and can fit two families. VGG-5's dot lies to the left of LeNet-3's,
+# and close to the paper's. But that fit has three runs, and its interval covers zero and every other interval in the figure,
+# so the order could be chance.
 #
 # Two cautions would remain with any number of seeds. The curves bend, so an exponent depends on the widths over which it is
 # fitted, and each family has its own. And the families differ in more than depth: the VGGs have smaller kernels, batch
@@ -102,8 +107,36 @@ chapter.check(
     ),
 )
 chapter.check(
-    "on its schedule we have too few widths to fit either VGG",
-    lambda: set(ours.query("schedule == 'paper'").arch) == {"lenet3"},
+    "at the paper's schedule we have one seed, and can fit two families, VGG-5 on three runs",
+    lambda: (
+        (full := ours.query("schedule == 'paper'")).arch.value_counts().to_dict()
+        == {"lenet3": 5, "vgg5": 3}
+        and set(full.seed) == {0}
+    ),
+)
+chapter.check(
+    "it stops at d = 32, and over those widths the paper's is as steep",
+    lambda: (
+        max((law := error["ours, paper", "VGG-5"]).widths) == 32
+        and abs(
+            law.exponent
+            - sl.fit_scaling(tables["the paper", "VGG-5"].loc[:32], "error").exponent
+        )
+        < 0.01
+    ),
+)
+chapter.check(
+    "left of LeNet-3's, close to the paper's, and its interval covers zero and every other",
+    lambda: (
+        (law := noise["ours, paper", "VGG-5"]).exponent
+        < noise["ours, paper", "LeNet-3"].exponent
+        and abs(law.exponent - noise["the paper", "VGG-5"].exponent) < 0.05
+        and not law.falls
+        and all(
+            law.interval[0] <= other.interval[0] < other.interval[1] <= law.interval[1]
+            for other in noise.values()
+        )
+    ),
 )
 E3, E5, E16 = (error.get(("ours, short", title)) for title in titles.values())
 N3, N5, N16 = (noise.get(("ours, short", title)) for title in titles.values())
@@ -377,6 +410,7 @@ chapter.check(
 #
 # - In `short` runs, error and noise fall with width in all three families.
 # - The paper's tables show the noise falling faster in deeper families. Our `short` runs do not, and cannot refute it.
+#   Our `paper` runs of LeNet-3 and VGG-5 are too few to tell the two apart.
 # - The errors bend away from a power law, and a few widths cannot say whether they level off or go on to zero.
 # - Width is paid for by its square. At the paper's errors, VGG-5 buys a modest accuracy more cheaply
 #   than LeNet-3 or VGG-16.

@@ -212,15 +212,15 @@ chapter.check("most filters have some", lambda: all(green["share with none"] < 0
 chapter.check(
     "the median filter of the widest VGG-5 has only a few",
     lambda: (
-        green["median"]["vgg5", "short", 64] < 10
+        green["median"]["vgg5"].groupby("schedule").last().max() < 10
         and ("vgg5", "paper", 64) not in green.index
     ),
 )
 
 # %% [markdown]
 # In every one of these networks most filters have some. Yet the median is well below the mean, and the median filter of the
-# widest VGG-5 has only a few among its 10,000 elements. Someone who looked at pictures of typical filters there could well
-# see no green. We have not run that width at the `paper` schedule, so we cannot rule out that it has none.
+# widest VGG-5 of either schedule has only a few among its 10,000 elements. Someone who looked at pictures of typical filters there could well
+# see no green. We have not run $d = 64$ at the `paper` schedule, so we cannot rule out that it has none.
 #
 # ## Verdicts
 

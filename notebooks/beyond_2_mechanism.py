@@ -361,7 +361,7 @@ chapter.check("hardly any recurs", lambda: len(first & second) < 0.05 * len(firs
 #
 # ## What we learnt
 #
-# - Noise can overrule the filters that know a class, but in our one VGG-5 (`paper` schedule) that is about a third of
+# - Noise can overrule the filters that know a class, but in the VGG-5 that we examined (`paper` schedule) that is about a third of
 #   the mistakes, or fewer.
 # - The votes outside the clusters are not mere noise. They save more answers than they spoil, with or without their baseline.
 # - A wider layer has quieter filters and more noise in all. With untrained filters, width lowers the error with no clear

@@ -65,8 +65,8 @@ for name, rows in families.items():
 # **Negative elements against width.** Small dots are single seeds.
 
 # %% [markdown]
-# LeNet-3's points lie close to a straight line, and so do VGG-16's. VGG-5's do not: they stop falling at the widest network, which
-# has one seed. Here are the exponents with their 95% intervals, and beside them that of the `ratio` of negative elements to noise.
+# LeNet-3's points lie close to a straight line, and so do VGG-16's. VGG-5's `short` runs do not: they stop falling at the widest
+# network, which has one seed. Here are the exponents with their 95% intervals, and beside them that of the `ratio` of negative elements to noise.
 
 
 # %%

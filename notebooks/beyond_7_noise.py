@@ -259,6 +259,22 @@ chapter.check(
 # changes are clear, though VGG-16's interval also allows a much smaller one. LeNet-3's `paper` runs look alike, but
 # with one seed they do not settle it. **VGG-5 is the exception**: it loses as much of its noise, and keeps its
 # exponent. And in all three `short` families, what is left does still fall.
+#
+# VGG-5 looks like an exception on the `paper` schedule too, where each width keeps about a quarter of its noise. But three
+# runs do not settle it.
+
+# %%
+vgg = trained.query("arch == 'vgg5' and schedule == 'paper'")
+sl.by_width(vgg)[shown]
+
+# %% tags=["remove-input"]
+chapter.check(
+    "each of three keeps about a quarter",
+    lambda: len(vgg) == 3 and vgg.kept.between(0.22, 0.28).all(),
+)
+
+# %% [markdown]
+# And the negative elements?
 
 # %%
 exponents("negatives", "centred negatives")
@@ -273,7 +289,7 @@ chapter.check(
 )
 
 # %% [markdown]
-# The negative elements still fall too, with a flatter fit in each family.
+# They still fall too, with a flatter fit in each family.
 #
 # ## Have we only moved the threshold?
 #

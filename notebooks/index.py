@@ -27,8 +27,8 @@ plt.show()
 # %% [markdown]
 # 1. **The error's power law holds for LeNet-3**, the one family that we ran in full, with one seed at each width.
 # 2. Its noise falls too, but our runs are too few to confirm the paper's exponent.
-# 3. In short runs of the deeper VGGs both fall, but the noise far more slowly than in the paper, so its suggestion that
-#    depth steepens this fall is **not confirmed**.
+# 3. Three full runs of the deeper VGG-5 have the paper's errors, but are too few to confirm a law. That depth steepens the
+#    noise's fall is **not confirmed**: in short runs of both VGGs it falls far more slowly than in the paper.
 # 4. The error's line bends a little, and neither our data nor the paper's can tell a floor from a slower fall to zero.
 # 5. **Most of the noise comes from a baseline** that does not depend on the input. In short runs of LeNet-3, so does
 #    most of its fall, at the paper's threshold.
@@ -74,11 +74,18 @@ chapter.check(
     ),
 )
 chapter.check(
-    "both fall, the noise far more slowly, and the steepening is not confirmed",
+    "three full runs of VGG-5 have the paper's errors, but are too few to confirm a law",
+    lambda: (
+        len(rows("vgg5", "paper")) == 3
+        and judged("error-values-vgg5") == "reproduced"
+        and judged("error-law-vgg5") == judged("noise-law-vgg5") == "inconclusive"
+    ),
+)
+chapter.check(
+    "the steepening is not confirmed, and in short runs the noise falls far more slowly",
     lambda: (
         all(
-            sl.fit_scaling(rows(arch, "short"), "error").falls
-            and (law := sl.fit_scaling(rows(arch, "short"), "noise")).falls
+            (law := sl.fit_scaling(rows(arch, "short"), "noise")).falls
             and law.interval[0] > sl.fit_scaling(sl.paper.table(arch), "noise").exponent
             for arch in VGGS
         )
