@@ -71,8 +71,9 @@ widths[["seeds", "error", "noise"]].join(
 )
 
 # %% [markdown]
-# **On the `paper` schedule we have only the thinnest VGG-16, with one seed.** Its noise is within a tenth of the paper's.
-# But **its error is eight points too high**, where LeNet-3 and VGG-5 came within one. We track that down
+# **On the `paper` schedule we have only the two thinnest VGG-16s, with one seed each.** Their noise is above the paper's, by
+# under a tenth at $d = 4$ and by about a fifth at $d = 8$. And **their errors are eight and nine points too high**, where
+# LeNet-3 and VGG-5 came within one. We track that down
 # [below](#Does-the-error-stop-improving-at-layer-10?), with the help of a second, *scaled* probe. That one has the
 # half-filled marks in the figures.
 #
@@ -82,14 +83,16 @@ widths[["seeds", "error", "noise"]].join(
 
 # %% tags=["remove-input"]
 chapter.check(
-    "only the thinnest, with one seed (said again under What we learnt)",
-    lambda: means["paper"].seeds.to_dict() == {4: 1},
+    "only the two thinnest, with one seed each (said again under What we learnt)",
+    lambda: means["paper"].seeds.to_dict() == {4: 1, 8: 1},
 )
 chapter.check(
-    "its noise is within a tenth, and its error eight points too high",
+    "noise above by under a tenth and about a fifth; errors eight and nine points too high",
     lambda: (
-        abs(means["paper"].noise[4] / paper.noise[4] - 1) < 0.1
-        and round(means["paper"].error[4] - paper.error[4], 2) == 0.08
+        1 < (above := means["paper"].noise / paper.noise)[4] < 1.1
+        and 1.17 < above[8] < 1.23
+        and (means["paper"].error - paper.error).dropna().round(2).tolist()
+        == [0.08, 0.09]
     ),
 )
 chapter.check("we have not run d = 64", lambda: ours.d.max() < 64)
@@ -106,7 +109,7 @@ _, ax = plt.subplots(figsize=(4.8, 4))
 for _, rows in ours.groupby("schedule"):
     sl.plot.scaling(rows, "error", paper=paper, ax=ax)
 
-# %% [markdown] figure="fig-vgg16-error" alt="Test error against width on log-log axes. Our short runs lie well above the paper's points, on a nearly parallel line. Our one full run lies between the two, and with the scaled probe on the paper's point."
+# %% [markdown] figure="fig-vgg16-error" alt="Test error against width on log-log axes. Our short runs lie well above the paper's points, on a nearly parallel line. Our two full runs lie in between, and with the scaled probe on the paper's points."
 # **Error at layer 10 against width**, after the paper's Fig. 4(a).
 
 # %%
@@ -114,7 +117,7 @@ _, ax = plt.subplots(figsize=(4.8, 4))
 for _, rows in ours.groupby("schedule"):
     sl.plot.scaling(rows, "noise", paper=paper, ax=ax)
 
-# %% [markdown] figure="fig-vgg16-scaling" alt="Noise against width on log-log axes. The paper's points fall steeply. Our short runs start higher and fall much more gently. Our one full run lies close to the paper's first point."
+# %% [markdown] figure="fig-vgg16-scaling" alt="Noise against width on log-log axes. The paper's points fall steeply. Our short runs start higher and fall much more gently. Our two full runs lie a little above the paper's first two points, and further above with the scaled probe."
 # **Noise at layer 10 against width**, after the paper's Fig. 4(b).
 
 # %% [markdown]
@@ -141,7 +144,8 @@ exponents
 
 # %% [markdown]
 # In the `short` runs both fall, but the noise has only about a third of the paper's exponent. That exponent is the paper's
-# main evidence that depth matters, and these runs do not bear it out.
+# main evidence that depth matters, and these runs do not bear it out. The `paper` runs come closer. From $d = 4$ to $d = 8$
+# their noise falls by 45%, against 33% in the `short` ones and 52% in the paper. But two runs give no interval, so we fit no law.
 #
 # A mean can hide a lot. Do all the filters get quieter, or only a few?
 
@@ -160,12 +164,12 @@ plt.ylabel("density of filters")
 plt.legend()
 plt.show()
 
-# %% [markdown] figure="fig-vgg16-distribution" alt="Histograms of the noise of single filters, each with a long tail to the right. That of the wider network is narrower and nearer to zero."
+# %% [markdown] figure="fig-vgg16-distribution" alt="Histograms of the noise of single filters, each with a long tail to the right. Those of the wider network and of the full run are narrower and nearer to zero than that of the thin short runs."
 # **The noise of each filter of layer 10**, after the paper's Fig. 4(c), with its mean ± standard deviation over the
 # filters of all seeds.
 
 # %% [markdown]
-# In the `short` runs the whole distribution shrinks towards zero, its spread in step with its mean, as the paper finds.
+# With width the whole distribution shrinks towards zero, its spread in step with its mean, as the paper finds.
 # Its own figure gives 162 ± 120 at $d = 8$, and 15.3 ± 15 at $d = 64$. The 162 disagrees with its Table 6, which has
 # 181.7 for the same network. That is [one of the errata](../book/choices.md), and we compare means with the table.
 
@@ -186,7 +190,20 @@ chapter.check(
 )
 chapter.check(
     "its spread in step with its mean",
-    lambda: (means["short"].noise_std / means["short"].noise).between(0.5, 0.7).all(),
+    lambda: all(
+        (ratio := one.noise_std / one.noise).max() < 1.4 * ratio.min()
+        for one in means.values()
+    ),
+)
+chapter.check(
+    "from d = 4 to d = 8 it falls by 45%, against 33% and 52%",
+    lambda: (
+        [
+            round(1 - one.noise[8] / one.noise[4], 2)
+            for one in (means["paper"], means["short"], paper)
+        ]
+        == [0.45, 0.33, 0.52]
+    ),
 )
 
 # %% [markdown]
@@ -210,7 +227,7 @@ _, ax = plt.subplots(figsize=(4.8, 3.7))
 for (name, width), rows in deep:
     sl.plot.by_layer(rows, "noise", label=f"{name}, d = {width}", ax=ax)
 
-# %% [markdown] figure="fig-vgg16-layers" alt="Noise against the layer. In the short run it drops steeply from layer 2 to layer 7, pauses at layer 10, and drops again at layer 13. In the thin full run it rises from layer 2 to layer 4 and then falls, with either probe."
+# %% [markdown] figure="fig-vgg16-layers" alt="Noise against the layer. In the short run it drops steeply from layer 2 to layer 7, pauses at layer 10, and drops again at layer 13. In the full run it rises from layer 2 to layer 4 and then falls as far as layer 10, with either probe."
 # **Noise, layer by layer**, in the widest network of each schedule.
 
 # %%
@@ -236,15 +253,11 @@ chapter.check(
 )
 
 chapter.check(
-    "it ends far quieter, but rises from layer 2 to 4; four filters; so do two short seeds",
+    "both end far quieter, but rise from layer 2 to 4 with either probe; four and eight filters",
     lambda: (
-        (full := noises.loc["paper", 4, "printed"])[4] > full[2] > 3 * full[13]
-        and set((thin := probes.query("d == 4")).query("layer == 2").filters) == {4}
-        and sorted(
-            np.sign(rows.noise.iloc[1] - rows.noise.iloc[0])
-            for _, rows in thin.query("schedule == 'short'").groupby("id")
-        )
-        == [-1, 1, 1]
+        ((full := noises.loc["paper"])[4] > full[2]).all()
+        and (full[2] > 3 * full[13]).all()
+        and set(probes.query("schedule == 'paper' and layer == 2").filters) == {4, 8}
     ),
 )
 
@@ -253,9 +266,9 @@ chapter.check(
 # filter of layer 2 has a noise of over a thousand, however wide the network, and one of layer 13 has under a fifth of that.
 # Every step in depth lowers the mean, with one exception: from layer 7 to layer 10 at $d = 32$, where we have one seed.
 #
-# The `paper` run also ends far quieter than it starts, but its noise *rises* from layer 2 to layer 4. Our rule asks for a fall
-# at every step, so the verdict is against the paper. Two of the three `short` seeds of that width rise there too. But the
-# wider networks do not, this layer 2 has just four filters, and the paper makes its claim for $d = 64$.
+# Both `paper` runs also end far quieter than they start, but their noise *rises* from layer 2 to layer 4, with either probe. Our
+# rule asks for a fall at every step up to layer 10, so the verdict is against the paper. But layer 2 has just four or eight
+# filters in these networks, and the paper makes its claim for $d = 64$.
 #
 # ## Does the error stop improving at layer 10?
 
@@ -273,7 +286,7 @@ headings = {"network_error": "whole network", "error": "layer 10"}
 errors.rename(columns=headings | {"scaled_error": "layer 10, scaled probe"})
 
 # %% [markdown]
-# Not with the printed probe. Layer 10 is ten points worse than the whole network in the `paper` run, and three to seven in
+# Not with the printed probe. Layer 10 is nine or ten points worse than the whole network in the `paper` runs, and three to seven in
 # the `short` ones. It is tempting to conclude that the last three layers still have work to do. But a probe's error
 # measures the probe as well as the layer, and this probe has a handicap.
 #
@@ -301,17 +314,28 @@ chapter.check(
     lambda: (sizes.vgg16 / sizes.vgg5).between(0.07, 0.14).all(),
 )
 chapter.check(
-    "ten points worse; scaled, within one point of the network and of the paper, with more noise",
+    "nine or ten points worse; scaled, within a point and a half of the network and of the paper",
     lambda: (
-        round((full := means["paper"].loc[4]).error - full.network_error, 2) == 0.1
-        and abs(full.scaled_error - full.network_error) < 0.01
-        and abs(full.scaled_error - paper.error[4]) < 0.01
-        and 1.15 < full.scaled_noise / paper.noise[4] < 1.25
+        ((full := means["paper"]).error - full.network_error)
+        .round(2)
+        .isin([0.09, 0.1])
+        .all()
+        and (full.scaled_error - full.network_error).abs().max() < 0.015
+        and (full.scaled_error - paper.error).abs().max() < 0.015
+    ),
+)
+chapter.check(
+    "higher than the printed probe's, and a fifth and three fifths above the paper's",
+    lambda: (
+        ((full := means["paper"]).scaled_noise > full.noise).all()
+        and np.allclose(
+            (full.scaled_noise / paper.noise).dropna(), [1.2, 1.6], atol=0.03
+        )
     ),
 )
 chapter.check(
     "the short runs lack the scaled probe",
-    lambda: list(errors.scaled_error.dropna().index) == [("paper", 4)],
+    lambda: list(errors.scaled_error.dropna().index) == [("paper", 4), ("paper", 8)],
 )
 
 # %% [markdown]
@@ -327,13 +351,16 @@ chapter.check(
 #   lifts the handicap, so the probe learns other weights. It gives `run.scaled`, the column `scaled_error`, and rows of its
 #   own in `run.probes()`. The published `short` runs lack it, but any VGG-16 that you train will have both.
 #
-# Now look at the last column of the errors above. **With the scaled probe, layer 10 comes within one point of the whole
-# network, and within one of the paper's value.** So in the `paper` run the layer does hold nearly all that the network knows, and
-# the printed probe fails to read it. The scaled probe's noise is higher, about a fifth above the paper's, so this
-# run gives no reason to blame the handicap for the high noise of the `short` ones.
+# Now look at the last column of the errors above. **With the scaled probe, layer 10 comes within a point and a half of the whole
+# network, and of the paper's value, at both widths.** So in the `paper` runs the layer does hold nearly all that the network knows, and
+# the printed probe fails to read it.
 #
-# That does not turn our failure into a reproduction. The second probe is our addition, and we made it *after* a pilot run
-# of this very network, in which scaling closed the gap. The authors' later code agrees with our reading of their recipe, so we
+# The noise goes the other way. The scaled probe's is the higher, a fifth above the paper's at $d = 4$ and three fifths above it
+# at $d = 8$. So **neither probe gives us both of the paper's numbers**, and these runs give no reason to blame the handicap for the
+# high noise of the `short` ones.
+#
+# Nor does the better error turn our failure into a reproduction. The second probe is our addition, and we made it *after* pilot
+# runs in which scaling closed the gap: a full one at $d = 4$, and `short` ones. The authors' later code agrees with our reading of their recipe, so we
 # do not know why their probe did better.
 #
 # ## An early filter and a late one
@@ -377,24 +404,24 @@ chapter.check(
     lambda: 0.08 < walk.negatives["printed", 10] / walk.negatives["printed", 2] < 0.12,
 )
 chapter.check(
-    "and in the thin paper run a quarter",
-    lambda: (
-        0.22
-        < (
-            green := probes.query(
-                "schedule == 'paper' and probe == 'printed'"
-            ).negatives
-        ).iloc[3]
-        / green.iloc[0]
-        < 0.28
+    "in the paper runs a quarter at d = 4, and a tenth at d = 8",
+    lambda: np.allclose(
+        (
+            green := probes.pivot_table(
+                "negatives", ["schedule", "probe", "d"], "layer"
+            ).loc["paper", "printed"]
+        )[10]
+        / green[2],
+        [0.25, 0.1],
+        atol=0.02,
     ),
 )
 
 # %% [markdown]
 # Layer 2 is indeed of LeNet-3's kind, with whole columns of yellow and as much green. Its filters have a few clusters
 # each, small on average, though the pictures show that one can be much larger than the rest. By layer 10 the paper
-# finds no green at all. In the `short` run at $d = 32$, drawn here, about a tenth of it is left, and in the thin `paper`
-# run a quarter.
+# finds no green at all. In the `short` run at $d = 32$, drawn here, about a tenth of it is left. In the `paper`
+# runs it is a quarter at $d = 4$, and a tenth at $d = 8$.
 #
 # ## Try it
 #
@@ -431,8 +458,8 @@ by_layer.assign(network=widths["network_error"])
 # %% [markdown]
 # In the two thinnest `short` networks, three more layers make the probe *worse*, although everything that the network
 # goes on to use passes through layer 10. At layer 13, which feeds no batch norm and so cannot shrink for free, the probe
-# matches the network on both schedules. The second is the better clue. The first is missing from the `paper` run, in which
-# scaling helps layer 7 as much as layer 10: it feeds a batch norm too. It also hands its probe twice as many numbers.
+# matches the network on both schedules. The second is the better clue. The first is missing from the `paper` runs, in which
+# scaling helps layer 7 about as much as layer 10: it feeds a batch norm too. It also hands its probe twice as many numbers.
 #
 # ### 2. Does width help at every depth?
 #
@@ -474,15 +501,17 @@ chapter.check(
     ),
 )
 chapter.check(
-    "missing from the paper run, in which scaling helps layer 7 as much",
+    "missing from the paper runs, in which scaling helps layer 7 about as much",
     lambda: (
-        (
-            both := probes.query("schedule == 'paper'").pivot_table(
-                "error", "layer", "probe"
-            )
-        ).printed[10]
-        < both.printed[7]
-        and abs((both.printed - both.scaled)[[7, 10]].diff()[10]) < 0.01
+        (by_layer[10] < by_layer[7])["paper"].all()
+        and (
+            (
+                both := probes.query("schedule == 'paper'").pivot_table(
+                    "error", ["probe", "d"], "layer"
+                )
+            ).loc["printed"]
+            - both.loc["scaled"]
+        ).pipe(lambda gain: (gain[7] / gain[10]).between(0.85, 1.15).all())
     ),
 )
 chapter.check(
@@ -496,10 +525,10 @@ chapter.check(
 # - In `short` runs both dials work: from layer 4 on, a filter is quieter in a wider VGG-16, and with one exception it
 #   is quieter in a later layer.
 # - Their noise falls with width far less steeply than the paper's.
-# - With the recipe as printed, our one run on the paper's schedule has the paper's noise, but not its error, and layer 10
-#   falls well short of the whole network.
-# - A probe can fail where the layer does not. In that run, dividing the layer's outputs by one number, which we did
-#   after seeing the gaps, closes both of them, but takes the noise a fifth above the paper's.
-# - That is one seed at $d = 4$. The paper's exponents, and so its claim about depth, await wider ones.
+# - With the recipe as printed, our two runs on the paper's schedule have somewhat more noise than the paper's and far more
+#   errors, and layer 10 falls well short of the whole network.
+# - A probe can fail where the layer does not. Dividing the layer's outputs by one number, which we did after seeing the
+#   gaps in error, closes them in both runs, but takes the noise further from the paper's.
+# - That is one seed each at $d = 4$ and $d = 8$. The paper's exponents, and so its claim about depth, await wider ones.
 #
 # [The discussion](3_discussion.ipynb) sets the three families side by side.

@@ -20,8 +20,8 @@ results = sl.load_results(runs)
 overview.draw(results, chapter.whose)
 plt.show()
 
-# %% [markdown] figure="fig-overview" alt="Test error and noise per filter against width, on log-log axes, for LeNet-3, VGG-5 and VGG-16. Runs at the paper's schedule lie on or near the paper's lines, apart from VGG-16's error, and short runs have higher errors."
-# **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs. Our one full VGG-16 misses the
+# %% [markdown] figure="fig-overview" alt="Test error and noise per filter against width, on log-log axes, for LeNet-3, VGG-5 and VGG-16. Runs at the paper's schedule lie on or near the paper's lines, apart from VGG-16's errors, and short runs have higher errors."
+# **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs. Our two full VGG-16s miss the
 # paper's error at layer 10, except with [a change of ours to its read-out](2_3_vgg16.ipynb), which has the half-filled marks.
 
 # %% [markdown]
@@ -59,9 +59,9 @@ chapter.check(
     ),
 )
 chapter.check(
-    "our one full VGG-16 misses the paper's error, except with a change of ours",
+    "our two full VGG-16s miss the paper's error, except with a change of ours",
     lambda: (
-        len(deep := rows("vgg16", "paper").set_index("d")) == 1
+        len(deep := rows("vgg16", "paper").set_index("d")) == 2
         and judged("error-values-vgg16") == "not reproduced"
         and (deep.scaled_error - sl.paper.table("vgg16").error).abs().max() < 0.02
     ),
