@@ -109,7 +109,7 @@ _, ax = plt.subplots(figsize=(4.8, 4))
 for _, rows in ours.groupby("schedule"):
     sl.plot.scaling(rows, "error", paper=paper, ax=ax)
 
-# %% [markdown] figure="fig-vgg16-error" alt="Test error against width on log-log axes. Our short runs lie well above the paper's points, on a nearly parallel line. Our two full runs lie in between, and with the scaled probe on the paper's points."
+# %% [markdown] figure="fig-vgg16-error" alt="Test error against width on log-log axes. Our short runs lie well above the paper's points, on a nearly parallel line. Our two full runs lie in between, and their scaled probes close to the paper's points."
 # **Error at layer 10 against width**, after the paper's Fig. 4(a).
 
 # %%
@@ -144,8 +144,10 @@ exponents
 
 # %% [markdown]
 # In the `short` runs both fall, but the noise has only about a third of the paper's exponent. That exponent is the paper's
-# main evidence that depth matters, and these runs do not bear it out. The `paper` runs come closer. From $d = 4$ to $d = 8$
-# their noise falls by 45%, against 33% in the `short` ones and 52% in the paper. But two runs give no interval, so we fit no law.
+# main evidence that depth matters, and these runs do not bear it out.
+#
+# Does longer training steepen it? From $d = 4$ to $d = 8$ the noise falls by 52% in the paper, and by 45% in our `paper` runs, or
+# 35% with the scaled probe. But single `short` seeds fall by anything from 19% to 48% over that step, so one seed cannot tell us.
 #
 # A mean can hide a lot. Do all the filters get quieter, or only a few?
 
@@ -164,7 +166,7 @@ plt.ylabel("density of filters")
 plt.legend()
 plt.show()
 
-# %% [markdown] figure="fig-vgg16-distribution" alt="Histograms of the noise of single filters, each with a long tail to the right. Those of the wider network and of the full run are narrower and nearer to zero than that of the thin short runs."
+# %% [markdown] figure="fig-vgg16-distribution" alt="Histograms of the noise of single filters, each with a long tail to the right. That of the wider network is narrower and nearer to zero."
 # **The noise of each filter of layer 10**, after the paper's Fig. 4(c), with its mean ± standard deviation over the
 # filters of all seeds.
 
@@ -196,13 +198,22 @@ chapter.check(
     ),
 )
 chapter.check(
-    "from d = 4 to d = 8 it falls by 45%, against 33% and 52%",
+    "from d = 4 to d = 8 it falls by 52%, 45% and 35%, and in short seeds by 19% to 48%",
     lambda: (
         [
-            round(1 - one.noise[8] / one.noise[4], 2)
-            for one in (means["paper"], means["short"], paper)
+            round(1 - n[8] / n[4], 2)
+            for n in (paper.noise, means["paper"].noise, means["paper"].scaled_noise)
         ]
-        == [0.45, 0.33, 0.52]
+        == [0.52, 0.45, 0.35]
+        and (
+            1
+            - (n := ours.query("schedule == 'short'").set_index(["d", "seed"]).noise)[8]
+            / n[4]
+        )
+        .agg(["min", "max"])
+        .round(2)
+        .tolist()
+        == [0.19, 0.48]
     ),
 )
 
@@ -256,6 +267,7 @@ chapter.check(
     "both end far quieter, but rise from layer 2 to 4 with either probe; four and eight filters",
     lambda: (
         ((full := noises.loc["paper"])[4] > full[2]).all()
+        and (full[4] / full[2])[8, "scaled"] < 1.05
         and (full[2] > 3 * full[13]).all()
         and set(probes.query("schedule == 'paper' and layer == 2").filters) == {4, 8}
     ),
@@ -266,9 +278,9 @@ chapter.check(
 # filter of layer 2 has a noise of over a thousand, however wide the network, and one of layer 13 has under a fifth of that.
 # Every step in depth lowers the mean, with one exception: from layer 7 to layer 10 at $d = 32$, where we have one seed.
 #
-# Both `paper` runs also end far quieter than they start, but their noise *rises* from layer 2 to layer 4, with either probe. Our
-# rule asks for a fall at every step up to layer 10, so the verdict is against the paper. But layer 2 has just four or eight
-# filters in these networks, and the paper makes its claim for $d = 64$.
+# Both `paper` runs also end far quieter than they start, but their noise *rises* from layer 2 to layer 4, though barely
+# with the scaled probe at $d = 8$. Our rule asks for a fall at every step as far as layer 10, where the paper's claim ends, so the
+# verdict is against the paper. But layer 2 has just four or eight filters in these networks, and the paper speaks of $d = 64$.
 #
 # ## Does the error stop improving at layer 10?
 
@@ -355,13 +367,13 @@ chapter.check(
 # network, and of the paper's value, at both widths.** So in the `paper` runs the layer does hold nearly all that the network knows, and
 # the printed probe fails to read it.
 #
-# The noise goes the other way. The scaled probe's is the higher, a fifth above the paper's at $d = 4$ and three fifths above it
-# at $d = 8$. So **neither probe gives us both of the paper's numbers**, and these runs give no reason to blame the handicap for the
+# But scaling raises the noise, to a fifth above the paper's at $d = 4$ and three fifths above it at $d = 8$. So in these two runs
+# **the probe that matches the paper's error is the further from its noise**, and they give no reason to blame the handicap for the
 # high noise of the `short` ones.
 #
-# Nor does the better error turn our failure into a reproduction. The second probe is our addition, and we made it *after* pilot
-# runs in which scaling closed the gap: a full one at $d = 4$, and `short` ones. The authors' later code agrees with our reading of their recipe, so we
-# do not know why their probe did better.
+# The better error does not turn our failure into a reproduction. The second probe is our addition, and we made it *after*
+# unpublished pilot runs in which scaling closed the gap, a full one at $d = 4$ among them. The authors' later code agrees with our
+# reading of their recipe, so we do not know why their probe did better.
 #
 # ## An early filter and a late one
 #
@@ -421,7 +433,7 @@ chapter.check(
 # Layer 2 is indeed of LeNet-3's kind, with whole columns of yellow and as much green. Its filters have a few clusters
 # each, small on average, though the pictures show that one can be much larger than the rest. By layer 10 the paper
 # finds no green at all. In the `short` run at $d = 32$, drawn here, about a tenth of it is left. In the `paper`
-# runs it is a quarter at $d = 4$, and a tenth at $d = 8$.
+# runs the printed probe leaves a quarter at $d = 4$, and a tenth at $d = 8$.
 #
 # ## Try it
 #
@@ -459,7 +471,7 @@ by_layer.assign(network=widths["network_error"])
 # In the two thinnest `short` networks, three more layers make the probe *worse*, although everything that the network
 # goes on to use passes through layer 10. At layer 13, which feeds no batch norm and so cannot shrink for free, the probe
 # matches the network on both schedules. The second is the better clue. The first is missing from the `paper` runs, in which
-# scaling helps layer 7 about as much as layer 10: it feeds a batch norm too. It also hands its probe twice as many numbers.
+# scaling helps layer 7 about as much as layer 10. Layer 7 feeds a batch norm too, and hands its probe twice as many numbers.
 #
 # ### 2. Does width help at every depth?
 #
@@ -525,8 +537,8 @@ chapter.check(
 # - In `short` runs both dials work: from layer 4 on, a filter is quieter in a wider VGG-16, and with one exception it
 #   is quieter in a later layer.
 # - Their noise falls with width far less steeply than the paper's.
-# - With the recipe as printed, our two runs on the paper's schedule have somewhat more noise than the paper's and far more
-#   errors, and layer 10 falls well short of the whole network.
+# - With the recipe as printed, our two runs on the paper's schedule come within a quarter of the paper's noise. But their
+#   errors are eight and nine points higher, and layer 10 falls well short of the whole network.
 # - A probe can fail where the layer does not. Dividing the layer's outputs by one number, which we did after seeing the
 #   gaps in error, closes them in both runs, but takes the noise further from the paper's.
 # - That is one seed each at $d = 4$ and $d = 8$. The paper's exponents, and so its claim about depth, await wider ones.

@@ -67,7 +67,7 @@ error = exponents("error")
 # and our own runs are labelled by schedule.
 
 # %% [markdown]
-# Compare only within a schedule. The one on which we have all three families is `short`, with five seeds of LeNet-3 and
+# Compare only within a schedule. The one on which we can fit all three families is `short`, with five seeds of LeNet-3 and
 # one to three of each VGG. It shows the paper's pattern: LeNet-3 and VGG-5 cannot be told apart, and VGG-16 is steeper,
 # with an interval clear of both. So over these widths, the error's exponent is not the same in every family. Is the
 # difference small enough for "hardly"? Our rule allows 0.1, and the intervals are too wide to say.
