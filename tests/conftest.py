@@ -1,12 +1,13 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
@@ -104,7 +105,7 @@ def in_jupyterlab(browser, tmp_path):
     )
     command = [sys.executable, "-m", "jupyterlab", *options.split()]
     with (tmp_path / "log").open("w") as log:
-        server = subprocess.Popen(command, cwd=tmp_path, env=isolated(tmp_path) | folders, stderr=log)
+        server = psutil.Popen(command, cwd=tmp_path, env=isolated(tmp_path) | folders, stderr=log)
 
     def opened(notebook):
         write(notebook, tmp_path / "test.ipynb")
@@ -121,5 +122,8 @@ def in_jupyterlab(browser, tmp_path):
     expect.set_options(timeout=PATIENCE)
     yield opened
     expect.set_options(timeout=None)
-    server.terminate()
+    # Killed, kernels and all: a Jupyter server that is asked to stop under an open page may never do so.
+    for process in [server, *server.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     server.wait()
