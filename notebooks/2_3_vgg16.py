@@ -24,6 +24,7 @@ allow_training = True  # lets the notebook's folded cell train a missing run
 # %% tags=["remove-input"]
 from shallowlib.book import diagrams, verdicts
 from shallowlib.book.chapter import Chapter
+from shallowlib.paper.fits import beats_exponential
 
 chapter = Chapter("2_3_vgg16", globals())
 d, seed, schedule, data = chapter.choose("vgg16")
@@ -71,8 +72,8 @@ widths[["seeds", "error", "noise"]].join(
 )
 
 # %% [markdown]
-# **On the `paper` schedule we have only the two thinnest VGG-16s, with one seed each.** Their noise is above the paper's, by
-# under a tenth at $d = 4$ and by about a fifth at $d = 8$. And **their errors are eight and nine points too high**, where
+# **On the `paper` schedule we have the three thinnest VGG-16s, with one seed each.** Their noise is a little above the paper's: by
+# about a twentieth at $d = 4$ and $d = 16$, and by a fifth at $d = 8$. But **their errors are six to nine points too high**, where
 # LeNet-3 and VGG-5 came within one. We track that down
 # [below](#Does-the-error-stop-improving-at-layer-10?), with the help of a second, *scaled* probe. That one has the
 # half-filled marks in the figures.
@@ -83,16 +84,17 @@ widths[["seeds", "error", "noise"]].join(
 
 # %% tags=["remove-input"]
 chapter.check(
-    "only the two thinnest, with one seed each (said again under What we learnt)",
-    lambda: means["paper"].seeds.to_dict() == {4: 1, 8: 1},
+    "the three thinnest, with one seed each (said again under What we learnt)",
+    lambda: means["paper"].seeds.to_dict() == {4: 1, 8: 1, 16: 1},
 )
 chapter.check(
-    "noise above by under a tenth and about a fifth; errors eight and nine points too high",
+    "noise above by a twentieth, a fifth and a twentieth; errors six to nine points too high",
     lambda: (
-        1 < (above := means["paper"].noise / paper.noise)[4] < 1.1
-        and 1.17 < above[8] < 1.23
-        and (means["paper"].error - paper.error).dropna().round(2).tolist()
-        == [0.08, 0.09]
+        np.allclose(
+            (means["paper"].noise / paper.noise).dropna(), [1.05, 1.2, 1.05], atol=0.025
+        )
+        and (means["paper"].error - paper.error).agg(["min", "max"]).round(2).tolist()
+        == [0.06, 0.09]
     ),
 )
 chapter.check("we have not run d = 64", lambda: ours.d.max() < 64)
@@ -109,7 +111,7 @@ _, ax = plt.subplots(figsize=(4.8, 4))
 for _, rows in ours.groupby("schedule"):
     sl.plot.scaling(rows, "error", paper=paper, ax=ax)
 
-# %% [markdown] figure="fig-vgg16-error" alt="Test error against width on log-log axes. Our short runs lie well above the paper's points, on a nearly parallel line. Our two full runs lie in between, and their scaled probes close to the paper's points."
+# %% [markdown] figure="fig-vgg16-error" alt="Test error against width on log-log axes. Our short runs lie well above the paper's points, on a nearly parallel line. So do our three full runs, lower down. Their scaled probes lie on or just below the paper's points."
 # **Error at layer 10 against width**, after the paper's Fig. 4(a).
 
 # %%
@@ -117,12 +119,13 @@ _, ax = plt.subplots(figsize=(4.8, 4))
 for _, rows in ours.groupby("schedule"):
     sl.plot.scaling(rows, "noise", paper=paper, ax=ax)
 
-# %% [markdown] figure="fig-vgg16-scaling" alt="Noise against width on log-log axes. The paper's points fall steeply. Our short runs start higher and fall much more gently. Our two full runs lie a little above the paper's first two points, and further above with the scaled probe."
+# %% [markdown] figure="fig-vgg16-scaling" alt="Noise against width on log-log axes. The paper's points fall steeply. Our short runs start higher and fall much more gently. Our three full runs lie a little above the paper's first three points, and further above with the scaled probe."
 # **Noise at layer 10 against width**, after the paper's Fig. 4(b).
 
 # %% [markdown]
-# The errors of the `short` runs lie on a line nearly parallel to the paper's. Their noise does not: at $d = 32$ it is about
-# ten times the paper's. Here are the exponents with their 95% intervals, and the paper's over the same widths.
+# On both schedules the errors lie on a line nearly parallel to the paper's. The noise is another matter: the `paper` runs follow
+# the paper's down, while the `short` run at $d = 32$ has about ten times as much. Here are the exponents with their 95% intervals,
+# and the paper's over the same widths.
 
 # %%
 many = ours.groupby("schedule").filter(lambda rows: rows["d"].nunique() >= 3)
@@ -143,30 +146,36 @@ exponents = pd.DataFrame(exponents, index=["ours", "low", "high", "the paper's"]
 exponents
 
 # %% [markdown]
-# In the `short` runs both fall, but the noise has only about a third of the paper's exponent. That exponent is the paper's
-# main evidence that depth matters, and these runs do not bear it out.
+# The steep fall of the noise is the paper's main evidence that depth matters. The `short` runs have only about a third of its
+# exponent. **The `paper` runs have both of the paper's exponents, to within about 0.01, but are too few to confirm either.** A
+# line through three points leaves one degree of freedom for the scatter, and the noise's interval does not even exclude zero. So
+# an agreement this close is partly luck. It also depends on the probe: with the scaled one, the noise's exponent is a quarter smaller.
 #
-# Does longer training steepen it? From $d = 4$ to $d = 8$ the noise falls by 52% in the paper, and by 45% in our `paper` runs, or
-# 35% with the scaled probe. But single `short` seeds fall by anything from 19% to 48% over that step, so one seed cannot tell us.
+# The verdict on the noise's law is even *not reproduced*. Our rule asks that a power law fit better than an exponential, and it
+# does not, because of the high point at $d = 8$. Had that been 6% lower, which is about half of the paper's standard deviation between
+# seeds, the verdict would be *inconclusive*. The rule is older than these runs, so we let it stand, but this is weak evidence
+# against the paper.
 #
 # A mean can hide a lot. Do all the filters get quieter, or only a few?
 
 # %%
 widest = ours[ours["d"] == ours.groupby("schedule")["d"].transform("max")]
-drawn = ours.query("schedule == @schedule and (d == 8 or id in @widest.id)")
+drawn = ours.query("d == 8 or id in @widest.id").groupby("schedule")
 
-for (name, width), ids in drawn.groupby(["schedule", "d"])["id"]:
-    tables = [sl.load_run(one, runs=runs).table(threshold) for one in ids]
-    noise = pd.concat(tables)["noise"].dropna()
-    label = f"{name}, d = {width}: {noise.mean():.0f} ± {noise.std():.0f}"
-    plt.hist(noise, bins=20, density=True, histtype="step", linewidth=2, label=label)
+_, axes = plt.subplots(len(drawn), sharex=True, squeeze=False, figsize=(4.8, 4.8))
+for ax, (name, rows) in zip(axes.flat, drawn, strict=True):
+    for width, ids in rows.groupby("d")["id"]:
+        tables = [sl.load_run(one, runs=runs).table(threshold) for one in ids]
+        noise = pd.concat(tables)["noise"].dropna()
+        label = f"{name}, d = {width}: {noise.mean():.0f} ± {noise.std():.0f}"
+        ax.hist(noise, bins=20, density=True, histtype="step", linewidth=2, label=label)
+    ax.set_ylabel("density of filters")
+    ax.legend()
 
 plt.xlabel("noise of a filter")
-plt.ylabel("density of filters")
-plt.legend()
 plt.show()
 
-# %% [markdown] figure="fig-vgg16-distribution" alt="Histograms of the noise of single filters, each with a long tail to the right. That of the wider network is narrower and nearer to zero."
+# %% [markdown] figure="fig-vgg16-distribution" alt="Histograms of the noise of single filters, in a panel for each schedule. Each has a long tail to the right, and that of the wider network is narrower and nearer to zero."
 # **The noise of each filter of layer 10**, after the paper's Fig. 4(c), with its mean ± standard deviation over the
 # filters of all seeds.
 
@@ -198,22 +207,25 @@ chapter.check(
     ),
 )
 chapter.check(
-    "from d = 4 to d = 8 it falls by 52%, 45% and 35%, and in short seeds by 19% to 48%",
+    "both of the paper's exponents to about 0.01, too few to confirm; scaled, a quarter smaller",
     lambda: (
-        [
-            round(1 - n[8] / n[4], 2)
-            for n in (paper.noise, means["paper"].noise, means["paper"].scaled_noise)
-        ]
-        == [0.52, 0.45, 0.35]
-        and (
-            1
-            - (n := ours.query("schedule == 'short'").set_index(["d", "seed"]).noise)[8]
-            / n[4]
-        )
-        .agg(["min", "max"])
-        .round(2)
-        .tolist()
-        == [0.19, 0.48]
+        (exponents.ours - exponents["the paper's"])["paper"].abs().max() < 0.012
+        and exponents.high["paper", "noise"] > 0
+        and verdicts.judged(chapter, "error-law-vgg16")[0]["verdict"] == "inconclusive"
+        and 0.72
+        < sl.fit_scaling(means["paper"], "scaled_noise").exponent
+        / exponents.ours["paper", "noise"]
+        < 0.78
+    ),
+)
+chapter.check(
+    "an exponential fits better, but not if d = 8 were 6% lower, half a standard deviation",
+    lambda: (
+        verdicts.judged(chapter, "noise-law-vgg16")[0]["verdict"] == "not reproduced"
+        and not beats_exponential((n := means["paper"].noise).index, n * [1, 0.95, 1])
+        and beats_exponential(n.index, lower := n * [1, 0.94, 1])
+        and sl.fit_scaling(lower.to_frame(), "noise").trend != "rises"
+        and 0.4 < (n - lower)[8] / paper.noise_seed_std[8] < 0.7
     ),
 )
 
@@ -238,7 +250,7 @@ _, ax = plt.subplots(figsize=(4.8, 3.7))
 for (name, width), rows in deep:
     sl.plot.by_layer(rows, "noise", label=f"{name}, d = {width}", ax=ax)
 
-# %% [markdown] figure="fig-vgg16-layers" alt="Noise against the layer. In the short run it drops steeply from layer 2 to layer 7, pauses at layer 10, and drops again at layer 13. In the full run it rises from layer 2 to layer 4 and then falls as far as layer 10, with either probe."
+# %% [markdown] figure="fig-vgg16-layers" alt="Noise against the layer. In the short run it drops steeply from layer 2 to layer 7, pauses at layer 10, and drops again at layer 13. In the full run it falls steadily as far as layer 10 and rises at layer 13, with either probe."
 # **Noise, layer by layer**, in the widest network of each schedule.
 
 # %%
@@ -264,12 +276,32 @@ chapter.check(
 )
 
 chapter.check(
-    "both end far quieter, but rise from layer 2 to 4 with either probe; four and eight filters",
+    "at d = 16 it falls to under a tenth; the thinner two rise from layer 2 to 4; their filters",
     lambda: (
-        ((full := noises.loc["paper"])[4] > full[2]).all()
-        and (full[4] / full[2])[8, "scaled"] < 1.05
-        and (full[2] > 3 * full[13]).all()
-        and set(probes.query("schedule == 'paper' and layer == 2").filters) == {4, 8}
+        ((full := noises.loc["paper"])[4] > full[2]).groupby("d").sum().tolist()
+        == [2, 2, 0]
+        and (full[[4, 7, 10]].diff(axis=1).max(axis=1) < 0).all()
+        and (full[10] / full[2])[16, "printed"] < 0.1
+        and set(probes.query("schedule == 'paper' and layer == 2").filters)
+        == {4, 8, 16}
+    ),
+)
+chapter.check(
+    "from layer 4 to 10 a wider network is quieter, and not at layer 2 (under What we learnt)",
+    lambda: (
+        (full := noises.loc["paper", :, "printed"])[[4, 7, 10]].diff().max(axis=None)
+        < 0
+        and full[2][16] > full[2][4]
+    ),
+)
+chapter.check(
+    "layer 13 has about the same noise at every width, at d = 16 three times layer 10's",
+    lambda: (
+        (full := noises.loc["paper", :, "printed"])[13].max() < 1.2 * full[13].min()
+        and round(full[13][16] / full[10][16]) == 3
+        and probes.query(
+            "schedule == 'paper' and d == 16 and probe == 'printed'"
+        ).error.is_monotonic_decreasing
     ),
 )
 
@@ -278,9 +310,12 @@ chapter.check(
 # filter of layer 2 has a noise of over a thousand, however wide the network, and one of layer 13 has under a fifth of that.
 # Every step in depth lowers the mean, with one exception: from layer 7 to layer 10 at $d = 32$, where we have one seed.
 #
-# Both `paper` runs also end far quieter than they start, but their noise *rises* from layer 2 to layer 4, though barely
-# with the scaled probe at $d = 8$. Our rule asks for a fall at every step as far as layer 10, where the paper's claim ends, so the
-# verdict is against the paper. But layer 2 has just four or eight filters in these networks, and the paper speaks of $d = 64$.
+# The `paper` run at $d = 16$ does what the paper says: its noise falls at every step as far as layer 10, to under a tenth. In the two
+# thinner ones it first *rises*, from layer 2 to layer 4. Our rule asks for a fall at every width, so the verdict is against the
+# paper. But layer 2 has just four or eight filters in those networks, and the paper speaks of $d = 64$.
+#
+# The paper's claim ends at layer 10, and in the `paper` runs so does the pattern. Layer 13 has about the same noise at all three
+# widths. At $d = 16$ it is three times as noisy as layer 10, although its probe makes fewer mistakes.
 #
 # ## Does the error stop improving at layer 10?
 
@@ -289,7 +324,7 @@ _, ax = plt.subplots(figsize=(4.8, 3.7))
 for (name, width), rows in deep:
     sl.plot.by_layer(rows, "error", label=f"{name}, d = {width}", ax=ax)
 
-# %% [markdown] figure="fig-vgg16-layer-errors" alt="The probe's error against the layer. In the short run it falls at every step, including the last, from layer 10 to layer 13. So it does in the full run with the printed probe, while with the scaled probe it is lower and levels off at layer 10."
+# %% [markdown] figure="fig-vgg16-layer-errors" alt="The probe's error against the layer. In the short run it falls at every step, including the last, from layer 10 to layer 13. So it does in the full run with the printed probe, while with the scaled probe it is lower, and lowest at layer 10."
 # **The probe's error, layer by layer**, in the same networks.
 
 # %%
@@ -298,7 +333,7 @@ headings = {"network_error": "whole network", "error": "layer 10"}
 errors.rename(columns=headings | {"scaled_error": "layer 10, scaled probe"})
 
 # %% [markdown]
-# Not with the printed probe. Layer 10 is nine or ten points worse than the whole network in the `paper` runs, and three to seven in
+# Not with the printed probe. Layer 10 is seven to ten points worse than the whole network in the `paper` runs, and three to seven in
 # the `short` ones. It is tempting to conclude that the last three layers still have work to do. But a probe's error
 # measures the probe as well as the layer, and this probe has a handicap.
 #
@@ -326,28 +361,34 @@ chapter.check(
     lambda: (sizes.vgg16 / sizes.vgg5).between(0.07, 0.14).all(),
 )
 chapter.check(
-    "nine or ten points worse; scaled, within a point and a half of the network and of the paper",
+    "seven to ten points worse; scaled, within a point and a half of the network",
     lambda: (
         ((full := means["paper"]).error - full.network_error)
+        .agg(["min", "max"])
         .round(2)
-        .isin([0.09, 0.1])
-        .all()
+        .tolist()
+        == [0.07, 0.1]
         and (full.scaled_error - full.network_error).abs().max() < 0.015
-        and (full.scaled_error - paper.error).abs().max() < 0.015
     ),
 )
 chapter.check(
-    "higher than the printed probe's, and a fifth and three fifths above the paper's",
+    "within about a point of the paper's at d = 4 and 8, and over two points below it at d = 16",
+    lambda: (
+        (gap := means["paper"].scaled_error - paper.error)[[4, 8]].abs().max() < 0.011
+        and -0.025 < gap[16] < -0.02
+    ),
+)
+chapter.check(
+    "higher than the printed probe's, and from a fifth to seven tenths above the paper's",
     lambda: (
         ((full := means["paper"]).scaled_noise > full.noise).all()
-        and np.allclose(
-            (full.scaled_noise / paper.noise).dropna(), [1.2, 1.6], atol=0.03
-        )
+        and (full.scaled_noise / paper.noise).dropna().round(1).tolist()
+        == [1.2, 1.6, 1.7]
     ),
 )
 chapter.check(
     "the short runs lack the scaled probe",
-    lambda: list(errors.scaled_error.dropna().index) == [("paper", 4), ("paper", 8)],
+    lambda: errors.scaled_error.count() == errors.scaled_error["paper"].count() == 3,
 )
 
 # %% [markdown]
@@ -364,11 +405,11 @@ chapter.check(
 #   own in `run.probes()`. The published `short` runs lack it, but any VGG-16 that you train will have both.
 #
 # Now look at the last column of the errors above. **With the scaled probe, layer 10 comes within a point and a half of the whole
-# network, and of the paper's value, at both widths.** So in the `paper` runs the layer does hold nearly all that the network knows, and
-# the printed probe fails to read it.
+# network at all three widths.** So in the `paper` runs the layer does hold nearly all that the network knows, and the printed probe
+# fails to read it. The scaled one is within about a point of the paper's error at $d = 4$ and $d = 8$, and over two points *below* it at $d = 16$.
 #
-# But scaling raises the noise, to a fifth above the paper's at $d = 4$ and three fifths above it at $d = 8$. So in these two runs
-# **the probe that matches the paper's error is the further from its noise**, and they give no reason to blame the handicap for the
+# But scaling raises the noise, from a fifth above the paper's at $d = 4$ to seven tenths above it at $d = 16$. So in these three runs
+# **the probe that is nearer to the paper's error is the further from its noise**, and they give no reason to blame the handicap for the
 # high noise of the `short` ones.
 #
 # The better error does not turn our failure into a reproduction. The second probe is our addition, and we made it *after*
@@ -416,7 +457,7 @@ chapter.check(
     lambda: 0.08 < walk.negatives["printed", 10] / walk.negatives["printed", 2] < 0.12,
 )
 chapter.check(
-    "in the paper runs a quarter at d = 4, and a tenth at d = 8",
+    "in the paper runs a quarter at d = 4, a tenth at d = 8 and under a hundredth at d = 16",
     lambda: np.allclose(
         (
             green := probes.pivot_table(
@@ -424,16 +465,16 @@ chapter.check(
             ).loc["paper", "printed"]
         )[10]
         / green[2],
-        [0.25, 0.1],
-        atol=0.02,
+        [0.25, 0.1, 0.0075],
+        rtol=0.1,
     ),
 )
 
 # %% [markdown]
 # Layer 2 is indeed of LeNet-3's kind, with whole columns of yellow and as much green. Its filters have a few clusters
 # each, small on average, though the pictures show that one can be much larger than the rest. By layer 10 the paper
-# finds no green at all. In the `short` run at $d = 32$, drawn here, about a tenth of it is left. In the `paper`
-# runs the printed probe leaves a quarter at $d = 4$, and a tenth at $d = 8$.
+# finds no green at all. In the `short` run at $d = 32$, drawn here, about a tenth of it is left. The `paper`
+# runs head the paper's way: the printed probe leaves a quarter at $d = 4$, a tenth at $d = 8$ and under a hundredth at $d = 16$.
 #
 # ## Try it
 #
@@ -475,7 +516,7 @@ by_layer.assign(network=widths["network_error"])
 #
 # ### 2. Does width help at every depth?
 #
-# Fit the noise against $d$ at each layer. Where does it fall?
+# Fit the noise of the `short` runs against $d$ at each layer. Where does it fall?
 
 # %% [markdown]
 # #### Solution
@@ -534,13 +575,13 @@ chapter.check(
 # %% [markdown]
 # ## What we learnt
 #
-# - In `short` runs both dials work: from layer 4 on, a filter is quieter in a wider VGG-16, and with one exception it
-#   is quieter in a later layer.
-# - Their noise falls with width far less steeply than the paper's.
-# - With the recipe as printed, our two runs on the paper's schedule come within a quarter of the paper's noise. But their
-#   errors are eight and nine points higher, and layer 10 falls well short of the whole network.
+# - With the recipe as printed, our three runs on the paper's schedule come within a quarter of the paper's noise. But their
+#   errors are six to nine points higher, and layer 10 falls well short of the whole network.
+# - They have the paper's exponents, but one seed at each of three widths confirms no law. In `short` runs the noise falls far
+#   less steeply.
+# - Both dials work in the middle of the network: from layer 4 to layer 10 of the `paper` runs, a filter is quieter in a wider
+#   VGG-16 and in a later layer. At layers 2 and 13, width does little for it.
 # - A probe can fail where the layer does not. Dividing the layer's outputs by one number, which we did after seeing the
-#   gaps in error, closes them in both runs, but takes the noise further from the paper's.
-# - That is one seed each at $d = 4$ and $d = 8$. The paper's exponents, and so its claim about depth, await wider ones.
+#   gap in error, brings layer 10 level with the network, but takes the noise further from the paper's.
 #
 # [The discussion](3_discussion.ipynb) sets the three families side by side.

@@ -6,6 +6,7 @@
 
 # %%
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
 import shallowlib as sl
@@ -62,37 +63,39 @@ def exponents(y):
 
 error = exponents("error")
 
-# %% [markdown] figure="fig-error-exponents" alt="Intervals for the error's exponent. In the paper and in our short runs, LeNet-3 and VGG-5 lie together, and VGG-16 somewhat further from zero. That of our VGG-5 at the paper's schedule is by far the widest."
+# %% [markdown] figure="fig-error-exponents" alt="Intervals for the error's exponent. In the paper and in our short runs, LeNet-3 and VGG-5 lie together, and VGG-16 somewhat further from zero. Those of our runs at the paper's schedule overlap, and VGG-5's is by far the widest."
 # **How fast the error falls with width.** Further left is faster. The paper's intervals are our fits to its Tables 4–6,
 # and our own runs are labelled by schedule.
 
 # %% [markdown]
-# Compare only within a schedule. The one on which we can fit all three families is `short`, with five seeds of LeNet-3 and
-# one to three of each VGG. It shows the paper's pattern: LeNet-3 and VGG-5 cannot be told apart, and VGG-16 is steeper,
-# with an interval clear of both. So over these widths, the error's exponent is not the same in every family. Is the
-# difference small enough for "hardly"? Our rule allows 0.1, and the intervals are too wide to say.
+# Compare only within a schedule. On `paper` we have one seed, at five widths of LeNet-3 and three of each VGG. The three exponents lie
+# within 0.1 of each other, which is what our rule takes "hardly" to mean, but their intervals allow much more. VGG-5 looks steep
+# because it stops at $d = 32$, and [over those widths](2_2_vgg5.ipynb) the paper's is as steep.
 #
-# Our `paper` VGG-5 looks steep, but it stops at $d = 32$, and [over those widths](2_2_vgg5.ipynb) the paper's is as steep.
+# On `short` we have five seeds of LeNet-3 and one to three of each VGG, and the paper's pattern shows: LeNet-3 and VGG-5 cannot be told apart,
+# and VGG-16 is steeper, with an interval clear of both. So there the error's exponent is not the same in every family, though
+# the intervals again leave open whether the difference is under 0.1.
 
 # %%
 noise = exponents("noise")
 
-# %% [markdown] figure="fig-exponents" alt="Intervals for the noise's exponent. The paper's three step away from zero with depth and do not overlap. Those of our short runs all overlap, near minus 0.4. That of our VGG-5 at the paper's schedule spans the whole figure."
+# %% [markdown] figure="fig-exponents" alt="Intervals for the noise's exponent. The paper's three step away from zero with depth and do not overlap. Our dots at the paper's schedule take the same steps, but the intervals of both VGGs reach past zero. Those of our short runs all overlap, near minus 0.4."
 # **How fast the noise falls with width.**
 
 # %% [markdown]
-# The paper's three intervals make a staircase, each well clear of the last. Those of our `short` runs all overlap, and are
-# not even in the paper's order. What does that tell us?
+# The paper's three intervals make a staircase, each well clear of the last. **The dots of our `paper` runs make the same
+# staircase**, each within 0.1 of the paper's. But look at their intervals. Each VGG has three runs, and its interval covers zero and
+# the other two families' dots. So these runs agree with the paper's claim, and are too few to confirm it.
+#
+# The `short` runs have narrower intervals, which all overlap, and their dots are not in the paper's order. What does that tell us?
 #
 # - **That in `short` runs the noise falls in all three families**, since every interval lies below zero.
 # - **That the paper's staircase is not in these runs.** Both VGGs' intervals exclude the paper's exponents.
 # - **Not that depth has no effect.** The intervals leave room for VGG-16 to be a good deal steeper than LeNet-3.
 # - **Not that the paper is wrong.** It trained ten times as long, and [noise changes with training](4_1_training.ipynb).
-#   Nor do we know what VGG-16's [handicapped probe](2_3_vgg16.ipynb) does to its exponent.
 #
-# At the paper's own schedule we have one seed, and can fit two families. VGG-5's dot lies to the left of LeNet-3's,
-# and close to the paper's. But that fit has three runs, and its interval covers zero and every other interval in the figure,
-# so the order could be chance.
+# If the staircase is real, then, it depends on how the networks are trained. Its last step also depends on
+# [the probe](2_3_vgg16.ipynb): with VGG-16's scaled one, that step is half as high.
 #
 # Two cautions would remain with any number of seeds. The curves bend, so an exponent depends on the widths over which it is
 # fitted, and each family has its own. And the families differ in more than depth: the VGGs have smaller kernels, batch
@@ -107,11 +110,20 @@ chapter.check(
     ),
 )
 chapter.check(
-    "at the paper's schedule we have one seed, and can fit two families, VGG-5 on three runs",
+    "on paper we have one seed, at five widths of LeNet-3 and three of each VGG",
     lambda: (
         (full := ours.query("schedule == 'paper'")).arch.value_counts().to_dict()
-        == {"lenet3": 5, "vgg5": 3}
+        == {"lenet3": 5, "vgg5": 3, "vgg16": 3}
         and set(full.seed) == {0}
+    ),
+)
+chapter.check(
+    "within 0.1 of each other, but their intervals allow much more",
+    lambda: (
+        np.ptp([error["ours, paper", title].exponent for title in titles.values()])
+        < 0.1
+        and np.ptp([error["ours, paper", title].interval for title in titles.values()])
+        > 0.3
     ),
 )
 chapter.check(
@@ -125,22 +137,33 @@ chapter.check(
         < 0.01
     ),
 )
-chapter.check(
-    "left of LeNet-3's, close to the paper's, and its interval covers zero and every other",
-    lambda: (
-        (law := noise["ours, paper", "VGG-5"]).exponent
-        < noise["ours, paper", "LeNet-3"].exponent
-        and abs(law.exponent - noise["the paper", "VGG-5"].exponent) < 0.05
-        and not law.falls
-        and all(
-            law.interval[0] <= other.interval[0] < other.interval[1] <= law.interval[1]
-            for other in noise.values()
-        )
-    ),
-)
 E3, E5, E16 = (error.get(("ours, short", title)) for title in titles.values())
 N3, N5, N16 = (noise.get(("ours, short", title)) for title in titles.values())
 P3, P5, P16 = (noise["the paper", title] for title in titles.values())
+F3, F5, F16 = (noise.get(("ours, paper", title)) for title in titles.values())
+chapter.check(
+    "the same staircase, each within 0.1; each VGG's interval covers zero and the other dots",
+    lambda: (
+        F16.exponent < F5.exponent < F3.exponent
+        and all(
+            abs(a.exponent - b.exponent) < 0.1
+            for a, b in [(F3, P3), (F5, P5), (F16, P16)]
+        )
+        and all(f.interval[0] < F16.exponent < 0 < f.interval[1] for f in (F5, F16))
+    ),
+)
+chapter.check(
+    "with the scaled probe, the last step is half as high",
+    lambda: (
+        0.45
+        < (
+            sl.fit_scaling(tables["ours, paper", "VGG-16"], "scaled_noise").exponent
+            - F5.exponent
+        )
+        / (F16.exponent - F5.exponent)
+        < 0.55
+    ),
+)
 chapter.check(
     "LeNet-3 and VGG-5 cannot be told apart, and VGG-16 is clear of both",
     lambda: E16.interval[1] < E5.interval[0] < E3.interval[0] < E5.interval[1],
@@ -409,8 +432,8 @@ chapter.check(
 # ## What we learnt
 #
 # - In `short` runs, error and noise fall with width in all three families.
-# - The paper's tables show the noise falling faster in deeper families. Our `short` runs do not, and cannot refute it.
-#   Our `paper` runs of LeNet-3 and VGG-5 are too few to tell the two apart.
+# - The paper's tables show the noise falling faster in deeper families. So do our `paper` runs, but they are too few to rule
+#   out chance. Our `short` runs do not.
 # - The errors bend away from a power law, and a few widths cannot say whether they level off or go on to zero.
 # - Width is paid for by its square. At the paper's errors, VGG-5 buys a modest accuracy more cheaply
 #   than LeNet-3 or VGG-16.

@@ -208,7 +208,15 @@ chapter.check(
         and (ours.negatives / ours.noise).between(0.8, 1.2).all()
     ),
 )
-chapter.check("most filters have some", lambda: all(green["share with none"] < 0.5))
+chapter.check(
+    "every network has some, and only in one do most filters have none",
+    lambda: (
+        green["share with none"].max() < 1
+        and list(green.query("`share with none` >= 0.5").index)
+        == [("vgg16", "paper", 16)]
+        and (green["median"] < green["mean"]).all()
+    ),
+)
 chapter.check(
     "the median filter of the widest VGG-5 has only a few",
     lambda: (
@@ -218,9 +226,10 @@ chapter.check(
 )
 
 # %% [markdown]
-# In every one of these networks most filters have some. Yet the median is well below the mean, and the median filter of the
-# widest VGG-5 of either schedule has only a few among its 10,000 elements. Someone who looked at pictures of typical filters there could well
-# see no green. We have not run $d = 64$ at the `paper` schedule, so we cannot rule out that it has none.
+# None of these networks is free of them. Yet the median is below the mean, and the median filter of the widest VGG-5 of either
+# schedule has only a few among its 10,000 elements. In the `paper` VGG-16 at $d = 16$, and only there, most filters have none. Someone who
+# looked at pictures of typical filters in these networks could well see no green. We have not run $d = 64$ at the `paper` schedule, so we
+# cannot rule out that it has none at all.
 #
 # ## Verdicts
 
@@ -288,6 +297,7 @@ chapter.check(
 #   in a cluster's row.
 # - Mostly, those rows are just louder. The noise gathers there even more, and at equal loudness little of the excess is left.
 # - LeNet-3's negative elements fall with width, along with its noise.
-# - Our VGGs have negative elements too, though a typical filter of a wide VGG-5 has few.
+# - Our VGGs have negative elements too, though a typical filter has few in a wide VGG-5, and none in our widest
+#   VGG-16 on the paper's schedule.
 #
 # That was the paper's last result. [The scoreboard](scoreboard.ipynb) gathers them all.

@@ -78,7 +78,7 @@ tables["vgg5"]
 tables["vgg16"]
 
 # %% [markdown]
-# These are measured at layer 10, as [section 2.3](2_3_vgg16.ipynb) explains. Our two `paper` runs miss the paper's
+# These are measured at layer 10, as [section 2.3](2_3_vgg16.ipynb) explains. Our three `paper` runs miss the paper's
 # errors by far more than any of the other two families, and that section traces the gap to the probe. Nor is `short` a stand-in
 # for the real thing: its error is more than 0.1 too high at every width, and its noise is far too high as well. That is why
 # a `short` run never counts for or against a value in these tables.
@@ -97,8 +97,8 @@ chapter.check(
     lambda: all(gap(a, "paper").error.abs().max() < 0.01 for a in ["lenet3", "vgg5"]),
 )
 chapter.check(
-    "our two paper runs miss by far more (by 0.08 and 0.09, under What we learnt)",
-    lambda: gap("vgg16", "paper").error.round(2).tolist() == [0.08, 0.09],
+    "our three paper runs miss by far more (by 0.06 to 0.09, under What we learnt)",
+    lambda: gap("vgg16", "paper").error.round(2).tolist() == [0.08, 0.09, 0.06],
 )
 chapter.check(
     "short has the higher error", lambda: gap("lenet3", "short").error.min() > 0.01
@@ -275,8 +275,8 @@ chapter.check(
 # %% [markdown]
 # ## What we learnt
 #
-# - Where we ran the authors' schedule for LeNet-3 and VGG-5, our errors are within 0.01 of the paper's. Our two VGG-16s
-#   are 0.08 and 0.09 too high, with the probe as printed.
+# - Where we ran the authors' schedule for LeNet-3 and VGG-5, our errors are within 0.01 of the paper's. Our three VGG-16s
+#   are 0.06 to 0.09 too high, with the probe as printed.
 # - The noise differs much more between seeds than the error does, so one run says less about it.
 # - `short` runs show which way things go. They do not give the paper's values, least of all for VGG-16.
 #

@@ -298,18 +298,19 @@ chapter.check(
 #
 # ## Verdicts
 #
-# The first rule holds for LeNet-3, but it also asks about VGG-5. Its fitted exponents are all negative too, yet with three
-# `paper` runs not every interval lies below zero. The second rule tries only the reverse order, as the paper did,
+# The first rule holds for LeNet-3, but it also asks about the VGGs. Their fitted exponents are all negative too, yet with three
+# `paper` runs each, not every interval lies below zero. The second rule tries only the reverse order, as the paper did,
 # and judges only the averages.
 
 # %% tags=["remove-input"]
 chapter.check(
-    "VGG-5's exponents are all negative, yet with three paper runs not every interval is",
+    "the VGGs' exponents are all negative, yet with three paper runs not every interval is",
     lambda: (
         "too few to tell whether VGG-5"
         in (row := verdicts.judged(chapter, "threshold")[0])["why"]
-        and float(row["ours"].split()[-1]) < 0
+        and all(float(one.split()[-1]) < 0 for one in row["ours"].split(","))
         and "VGG-5, paper, d = 8, 16, 32, 1 seed" in row["coverage"]
+        and "VGG-16, paper, d = 4, 8, 16, 1 seed" in row["coverage"]
     ),
 )
 verdicts.table(chapter, "4_9_clusters_and_noise")

@@ -21,14 +21,14 @@ overview.draw(results, chapter.whose)
 plt.show()
 
 # %% [markdown] figure="fig-overview" alt="Test error and noise per filter against width, on log-log axes, for LeNet-3, VGG-5 and VGG-16. Runs at the paper's schedule lie on or near the paper's lines, apart from VGG-16's errors, and short runs have higher errors."
-# **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs. Our two full VGG-16s miss the
-# paper's error at layer 10, except with [a change of ours to its read-out](2_3_vgg16.ipynb), which has the half-filled marks.
+# **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs. Our three full VGG-16s miss the
+# paper's error at layer 10. [A change of ours to the read-out](2_3_vgg16.ipynb), which has the half-filled marks, comes much closer.
 
 # %% [markdown]
 # 1. **The error's power law holds for LeNet-3**, the one family that we ran in full, with one seed at each width.
 # 2. Its noise falls too, but our runs are too few to confirm the paper's exponent.
-# 3. Three full runs of the deeper VGG-5 have the paper's errors, but are too few to confirm a law. That depth steepens the
-#    noise's fall is **not confirmed**: in short runs of both VGGs it falls far more slowly than in the paper.
+# 3. That depth steepens the noise's fall is **not confirmed**. Full runs of the deeper VGG-5 and VGG-16 come close to the
+#    paper's exponents, but three runs of each cannot rule out chance. In short runs their noise falls far more slowly.
 # 4. The error's line bends a little, and neither our data nor the paper's can tell a floor from a slower fall to zero.
 # 5. **Most of the noise comes from a baseline** that does not depend on the input. In short runs of LeNet-3, so does
 #    most of its fall, at the paper's threshold.
@@ -59,11 +59,12 @@ chapter.check(
     ),
 )
 chapter.check(
-    "our two full VGG-16s miss the paper's error, except with a change of ours",
+    "our three full VGG-16s miss the paper's error, and a change of ours comes much closer",
     lambda: (
-        len(deep := rows("vgg16", "paper").set_index("d")) == 2
+        len(deep := rows("vgg16", "paper").set_index("d")) == 3
         and judged("error-values-vgg16") == "not reproduced"
-        and (deep.scaled_error - sl.paper.table("vgg16").error).abs().max() < 0.02
+        and (deep.scaled_error - (theirs := sl.paper.table("vgg16").error)).abs().max()
+        < (deep.error - theirs).min() / 2
     ),
 )
 chapter.check(
@@ -74,11 +75,13 @@ chapter.check(
     ),
 )
 chapter.check(
-    "three full runs of VGG-5 have the paper's errors, but are too few to confirm a law",
-    lambda: (
-        len(rows("vgg5", "paper")) == 3
-        and judged("error-values-vgg5") == "reproduced"
-        and judged("error-law-vgg5") == judged("noise-law-vgg5") == "inconclusive"
+    "three full runs of each VGG come close to the paper's exponents, but cannot rule out chance",
+    lambda: all(
+        len(full := rows(arch, "paper")) == 3
+        and not (law := sl.fit_scaling(full, "noise")).falls
+        and abs(law.exponent - sl.fit_scaling(sl.paper.table(arch), "noise").exponent)
+        < 0.1
+        for arch in VGGS
     ),
 )
 chapter.check(
