@@ -146,15 +146,15 @@ exponents = pd.DataFrame(exponents, index=["ours", "low", "high", "the paper's"]
 exponents
 
 # %% [markdown]
-# The steep fall of the noise is the paper's main evidence that depth matters. The `short` runs have only about a third of its
-# exponent. **The `paper` runs have both of the paper's exponents, to within about 0.01, but are too few to confirm either.** A
+# The steep fall of the noise is the paper's main evidence that depth matters. The `short` runs have only about a third of the
+# paper's exponent. **The `paper` runs come within about 0.01 of both its exponents, but are too few to confirm either.** A
 # line through three points leaves one degree of freedom for the scatter, and the noise's interval does not even exclude zero. So
-# an agreement this close is partly luck. It also depends on the probe: with the scaled one, the noise's exponent is a quarter smaller.
+# an agreement this close may be luck. It also depends on the probe: with the scaled one, the noise's exponent is a quarter smaller.
 #
-# The verdict on the noise's law is even *not reproduced*. Our rule asks that a power law fit better than an exponential, and it
-# does not, because of the high point at $d = 8$. Had that been 6% lower, which is about half of the paper's standard deviation between
-# seeds, the verdict would be *inconclusive*. The rule is older than these runs, so we let it stand, but this is weak evidence
-# against the paper.
+# Our rule also asks that a power law fit better than an exponential. The paper's three points pass that test and ours fail it, so
+# **the noise's law is *not reproduced***. The margin is small: had our noise at $d = 8$ been 6% lower, which is two thirds of the paper's
+# standard deviation between seeds, the verdict would be *inconclusive*. The rule is older than these runs and we let it stand, but
+# the failure counts only weakly against the paper.
 #
 # A mean can hide a lot. Do all the filters get quieter, or only a few?
 
@@ -219,13 +219,14 @@ chapter.check(
     ),
 )
 chapter.check(
-    "an exponential fits better, but not if d = 8 were 6% lower, half a standard deviation",
+    "an exponential fits better, but not if d = 8 were 6% lower, two thirds of a standard deviation",
     lambda: (
         verdicts.judged(chapter, "noise-law-vgg16")[0]["verdict"] == "not reproduced"
         and not beats_exponential((n := means["paper"].noise).index, n * [1, 0.95, 1])
         and beats_exponential(n.index, lower := n * [1, 0.94, 1])
         and sl.fit_scaling(lower.to_frame(), "noise").trend != "rises"
-        and 0.4 < (n - lower)[8] / paper.noise_seed_std[8] < 0.7
+        and 0.62 < (n - lower)[8] / paper.noise_seed_std[8] < 0.7
+        and beats_exponential(n.index, paper.noise[n.index])
     ),
 )
 
@@ -314,8 +315,8 @@ chapter.check(
 # thinner ones it first *rises*, from layer 2 to layer 4. Our rule asks for a fall at every width, so the verdict is against the
 # paper. But layer 2 has just four or eight filters in those networks, and the paper speaks of $d = 64$.
 #
-# The paper's claim ends at layer 10, and in the `paper` runs so does the pattern. Layer 13 has about the same noise at all three
-# widths. At $d = 16$ it is three times as noisy as layer 10, although its probe makes fewer mistakes.
+# Beyond layer 10 the paper claims nothing, and width stops helping in these runs: layer 13 has about the same noise in all three.
+# At $d = 16$ that is three times the noise of layer 10, although its probe makes fewer mistakes.
 #
 # ## Does the error stop improving at layer 10?
 
@@ -408,7 +409,7 @@ chapter.check(
 # network at all three widths.** So in the `paper` runs the layer does hold nearly all that the network knows, and the printed probe
 # fails to read it. The scaled one is within about a point of the paper's error at $d = 4$ and $d = 8$, and over two points *below* it at $d = 16$.
 #
-# But scaling raises the noise, from a fifth above the paper's at $d = 4$ to seven tenths above it at $d = 16$. So in these three runs
+# But scaling raises the noise. It is now a fifth above the paper's at $d = 4$, and seven tenths above it at $d = 16$. So in these three runs
 # **the probe that is nearer to the paper's error is the further from its noise**, and they give no reason to blame the handicap for the
 # high noise of the `short` ones.
 #
@@ -469,12 +470,24 @@ chapter.check(
         rtol=0.1,
     ),
 )
+chapter.check(
+    "the scaled probe leaves more",
+    lambda: (
+        (
+            left := probes.query("schedule == 'paper'")
+            .pivot_table("negatives", ["probe", "d"], "layer")
+            .pipe(lambda n: n[10] / n[2])
+        )["scaled"]
+        > left["printed"]
+    ).all(),
+)
 
 # %% [markdown]
 # Layer 2 is indeed of LeNet-3's kind, with whole columns of yellow and as much green. Its filters have a few clusters
 # each, small on average, though the pictures show that one can be much larger than the rest. By layer 10 the paper
 # finds no green at all. In the `short` run at $d = 32$, drawn here, about a tenth of it is left. The `paper`
 # runs head the paper's way: the printed probe leaves a quarter at $d = 4$, a tenth at $d = 8$ and under a hundredth at $d = 16$.
+# The scaled probe leaves more.
 #
 # ## Try it
 #
@@ -575,12 +588,12 @@ chapter.check(
 # %% [markdown]
 # ## What we learnt
 #
-# - With the recipe as printed, our three runs on the paper's schedule come within a quarter of the paper's noise. But their
+# - With the recipe as printed, our three runs on the paper's schedule come within 25% of the paper's noise. But their
 #   errors are six to nine points higher, and layer 10 falls well short of the whole network.
-# - They have the paper's exponents, but one seed at each of three widths confirms no law. In `short` runs the noise falls far
-#   less steeply.
-# - Both dials work in the middle of the network: from layer 4 to layer 10 of the `paper` runs, a filter is quieter in a wider
-#   VGG-16 and in a later layer. At layers 2 and 13, width does little for it.
+# - Their fitted exponents are close to the paper's, but one seed at each of three widths confirms no law, and the noise narrowly
+#   fails our test of a power law. In `short` runs it falls far less steeply.
+# - In the `paper` runs both dials work from layer 4 to layer 10: a filter is quieter in a wider VGG-16, and in a later layer.
+#   Width does not quieten their layers 2 and 13.
 # - A probe can fail where the layer does not. Dividing the layer's outputs by one number, which we did after seeing the
 #   gap in error, brings layer 10 level with the network, but takes the noise further from the paper's.
 #

@@ -69,7 +69,8 @@ error = exponents("error")
 
 # %% [markdown]
 # Compare only within a schedule. On `paper` we have one seed, at five widths of LeNet-3 and three of each VGG. The three exponents lie
-# within 0.1 of each other, which is what our rule takes "hardly" to mean, but their intervals allow much more. VGG-5 looks steep
+# within 0.1 of each other, which is what our rule takes "hardly" to mean, but their intervals allow much more, and
+# VGG-16's [scaled probe](2_3_vgg16.ipynb) would take them past it. VGG-5 looks steep
 # because it stops at $d = 32$, and [over those widths](2_2_vgg5.ipynb) the paper's is as steep.
 #
 # On `short` we have five seeds of LeNet-3 and one to three of each VGG, and the paper's pattern shows: LeNet-3 and VGG-5 cannot be told apart,
@@ -85,7 +86,8 @@ noise = exponents("noise")
 # %% [markdown]
 # The paper's three intervals make a staircase, each well clear of the last. **The dots of our `paper` runs make the same
 # staircase**, each within 0.1 of the paper's. But look at their intervals. Each VGG has three runs, and its interval covers zero and
-# the other two families' dots. So these runs agree with the paper's claim, and are too few to confirm it.
+# the other two families' dots. So these runs point the paper's way, and are too few to confirm its claim. They do not
+# even establish that VGG-16's noise follows a power law, a test that it [narrowly fails](2_3_vgg16.ipynb).
 #
 # The `short` runs have narrower intervals, which all overlap, and their dots are not in the paper's order. What does that tell us?
 #
@@ -94,7 +96,7 @@ noise = exponents("noise")
 # - **Not that depth has no effect.** The intervals leave room for VGG-16 to be a good deal steeper than LeNet-3.
 # - **Not that the paper is wrong.** It trained ten times as long, and [noise changes with training](4_1_training.ipynb).
 #
-# If the staircase is real, then, it depends on how the networks are trained. Its last step also depends on
+# So if the staircase is real, the height of its steps depends on the training. The last one also depends on
 # [the probe](2_3_vgg16.ipynb): with VGG-16's scaled one, that step is half as high.
 #
 # Two cautions would remain with any number of seeds. The curves bend, so an exponent depends on the widths over which it is
@@ -124,6 +126,15 @@ chapter.check(
         < 0.1
         and np.ptp([error["ours, paper", title].interval for title in titles.values()])
         > 0.3
+    ),
+)
+chapter.check(
+    "the scaled probe would take them past it; VGG-16's noise fails the test of a power law",
+    lambda: (
+        sl.fit_scaling(tables["ours, paper", "VGG-16"], "scaled_error").exponent
+        < error["ours, paper", "LeNet-3"].exponent - 0.1
+        and verdicts.judged(chapter, "noise-law-vgg16")[0]["verdict"]
+        == "not reproduced"
     ),
 )
 chapter.check(

@@ -218,6 +218,12 @@ chapter.check(
     ),
 )
 chapter.check(
+    "not through its scaled probe",
+    lambda: (
+        sl.load_run(first["vgg16", "paper", 16]).scaled.table().negatives.median() > 1
+    ),
+)
+chapter.check(
     "the median filter of the widest VGG-5 has only a few",
     lambda: (
         green["median"]["vgg5"].groupby("schedule").last().max() < 10
@@ -227,7 +233,8 @@ chapter.check(
 
 # %% [markdown]
 # None of these networks is free of them. Yet the median is below the mean, and the median filter of the widest VGG-5 of either
-# schedule has only a few among its 10,000 elements. In the `paper` VGG-16 at $d = 16$, and only there, most filters have none. Someone who
+# schedule has only a few among its 10,000 elements. In the `paper` VGG-16 at $d = 16$, and only there, most filters have none, though
+# not through its [scaled probe](2_3_vgg16.ipynb). Someone who
 # looked at pictures of typical filters in these networks could well see no green. We have not run $d = 64$ at the `paper` schedule, so we
 # cannot rule out that it has none at all.
 #
@@ -298,6 +305,6 @@ chapter.check(
 # - Mostly, those rows are just louder. The noise gathers there even more, and at equal loudness little of the excess is left.
 # - LeNet-3's negative elements fall with width, along with its noise.
 # - Our VGGs have negative elements too, though a typical filter has few in a wide VGG-5, and none in our widest
-#   VGG-16 on the paper's schedule.
+#   VGG-16 on the paper's schedule, with the probe as printed.
 #
 # That was the paper's last result. [The scoreboard](scoreboard.ipynb) gathers them all.

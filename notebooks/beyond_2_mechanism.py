@@ -237,7 +237,8 @@ laws
 #
 # In every family the noise per filter falls, and the noise of the layer *rises*. The number of filters grows as $d$, so
 # the total could fall only if the first exponent were below −1. The separation rises all the same. So the paper's
-# better ratio of signal to noise is there, but it does not come from there being less noise in all.
+# better ratio of signal to noise is there, but it does not come from there being less noise in all. VGG-16 on the
+# `paper` schedule may be an exception: [its exponent](2_3_vgg16.ipynb) is a little below −1, in the paper's table and in our three runs.
 #
 # ## Filters that learnt nothing
 #
@@ -281,6 +282,16 @@ chapter.check(
     "the noise per filter falls, and the layer's and the separation rise",
     lambda: (
         all(high.noise < 0) and all(low.layer_noise > 0) and all(low.separation > 0)
+    ),
+)
+chapter.check(
+    "VGG-16's exponent is a little below -1, in the paper's table and in our three runs",
+    lambda: (
+        len(full := results.query("arch == 'vgg16' and schedule == 'paper'")) == 3
+        and all(
+            -1.3 < sl.fit_scaling(rows, "noise").exponent < -1
+            for rows in (full, sl.paper.table("vgg16"))
+        )
     ),
 )
 chapter.check(
@@ -364,7 +375,7 @@ chapter.check("hardly any recurs", lambda: len(first & second) < 0.05 * len(firs
 # - Noise can overrule the filters that know a class, but in the VGG-5 that we examined (`paper` schedule) that is about a third of
 #   the mistakes, or fewer.
 # - The votes outside the clusters are not mere noise. They save more answers than they spoil, with or without their baseline.
-# - A wider layer has quieter filters and more noise in all. With untrained filters, width lowers the error with no clear
+# - In `short` runs, a wider layer has quieter filters and more noise in all. With untrained filters, width lowers the error with no clear
 #   fall in noise. So less noise may be part of the mechanism, but these runs do not show it to be the cause.
 # - Two seeds find similar filters, and seldom the very same clusters.
 #

@@ -115,6 +115,18 @@ chapter.check(
     lambda: sl.by_width(families["VGG-5, short"]).negatives.idxmin() == 32,
 )
 chapter.check(
+    "in our three paper VGG-16s, the second doubling divides the count by far more than the first",
+    lambda: (
+        len(
+            n := results.query("arch == 'vgg16' and schedule == 'paper'")
+            .set_index("d")
+            .negatives
+        )
+        == 3
+        and n[8] / n[16] > 3 * n[4] / n[8]
+    ),
+)
+chapter.check(
     "the power law is closer; under a tenth, but for VGG-5",
     lambda: (
         all(misses["power law"] < misses["exponential"])
@@ -124,7 +136,8 @@ chapter.check(
 
 # %% [markdown]
 # The power law is closer each time, and except for VGG-5 it typically misses by under a tenth. So our answer to the
-# paper's question is yes, roughly a power law, over the widths that we tried.
+# paper's question is yes, roughly a power law, in these runs. It may not carry over to VGG-16 on the `paper` schedule: in
+# [our three such runs](4_10_negative_elements.ipynb#None-with-depth?), the second doubling of $d$ divides the count by far more than the first.
 #
 # ## The noise's mirror image?
 #
@@ -239,8 +252,8 @@ chapter.check(
 #
 # ## What we learnt
 #
-# - The negative elements fall with the width in all three families, roughly as a power law in LeNet-3 and VGG-16, and
-#   faster than the noise.
+# - The negative elements fall with the width in all three families, roughly as a power law in LeNet-3 and in `short` VGG-16s,
+#   and faster than the noise.
 # - In LeNet-3 there are about as many of them as noise elements. In the wider VGGs there are far fewer, but not none
 #   (`short` schedule).
 # - Negative votes need no mechanism of their own: in a fully trained LeNet-3, a filter's votes sum to zero.

@@ -89,7 +89,8 @@ results = results.join(pd.DataFrame(measured, results.index))
 results["kept"] = results["centred noise"] / results["noise"]
 
 # %% [markdown]
-# Here are the ordinary runs, by family and schedule. `share` is the baseline's, and `kept` is the centred noise over the noise.
+# Here are the ordinary runs, by family and schedule, but for the VGGs' few `paper` runs, which come later.
+# `share` is the baseline's, and `kept` is the centred noise over the noise.
 
 # %%
 trained = results.query("variant == ''")
@@ -117,7 +118,7 @@ chapter.check(
 )
 
 # %% [markdown]
-# It is the rule. The baseline is two thirds to nine tenths of a matrix, and a little smaller in wider networks. Take it out,
+# It is the rule. The baseline is two thirds to nine tenths of these matrices, and a little smaller in wider networks. Take it out,
 # and only between a sixth and two fifths of the noise is kept.
 #
 # The paper also says that noise falls with depth. So here are the four stages of [a ResNet-18](beyond_6_pretrained.ipynb) that
@@ -257,20 +258,34 @@ chapter.check(
 # %% [markdown]
 # On the `short` schedule, centring takes away three quarters of LeNet-3's exponent and over half of VGG-16's. Both
 # changes are clear, though VGG-16's interval also allows a much smaller one. LeNet-3's `paper` runs look alike, but
-# with one seed they do not settle it. **VGG-5 is the exception**: it loses as much of its noise, and keeps its
+# with one seed they do not settle it. **Here VGG-5 is the exception**: it loses as much of its noise, and keeps its
 # exponent. And in all three `short` families, what is left does still fall.
 #
-# VGG-5 looks like an exception on the `paper` schedule too, where each width keeps about a quarter of its noise. But three
-# runs do not settle it.
+# On the `paper` schedule neither VGG loses much of its fall. VGG-5 keeps about a quarter of its noise at each width, and VGG-16 a
+# third to two fifths. But three runs of each do not settle it.
 
 # %%
-vgg = trained.query("arch == 'vgg5' and schedule == 'paper'")
-sl.by_width(vgg)[shown]
+vggs = trained.query("arch != 'lenet3' and schedule == 'paper'").groupby("arch")
+full = pd.concat({arch: sl.by_width(rows)[shown] for arch, rows in vggs})
+full
 
 # %% tags=["remove-input"]
 chapter.check(
-    "each of three keeps about a quarter",
-    lambda: len(vgg) == 3 and vgg.kept.between(0.22, 0.28).all(),
+    "three runs each, which keep about a quarter, and a third to two fifths",
+    lambda: (
+        vggs.size().tolist() == [3, 3]
+        and full.kept["vgg5"].between(0.22, 0.28).all()
+        and full.kept["vgg16"].between(0.31, 0.42).all()
+        and all(
+            sl.fit_scaling(rows, "centred noise").exponent
+            < 0.8 * sl.fit_scaling(rows, "noise").exponent
+            for _, rows in vggs
+        )
+    ),
+)
+chapter.check(
+    "three fifths to nine tenths is a baseline (under What we learnt)",
+    lambda: trained.share.agg(["min", "max"]).round(1).tolist() == [0.6, 0.9],
 )
 
 # %% [markdown]
@@ -589,11 +604,11 @@ chapter.check(
 #
 # ## What we learnt
 #
-# - In the layers that the paper measures, two thirds to nine tenths of a field matrix is a **baseline**, the same for
+# - In the layers that the paper measures, three fifths to nine tenths of a field matrix is a **baseline**, the same for
 #   every class, which acts as a bias.
 # - Without it, about three fifths or more of the noise is gone, and at the paper's threshold so is most of
 #   LeNet-3's fall with width (`short` schedule, five seeds). VGG-5 keeps its exponent, if the centred matrices
-#   are normalised again.
+#   are normalised again, and our three `paper` VGG-16s keep most of theirs.
 # - A filter is close to one **ballot**, cast with a **loudness** that depends on the class. Those two vectors predict its noise.
 # - Networks with the same answers can differ severalfold in noise. Read it as a sign of how selective the filters are,
 #   and not as a count of mistakes.

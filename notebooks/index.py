@@ -21,14 +21,15 @@ overview.draw(results, chapter.whose)
 plt.show()
 
 # %% [markdown] figure="fig-overview" alt="Test error and noise per filter against width, on log-log axes, for LeNet-3, VGG-5 and VGG-16. Runs at the paper's schedule lie on or near the paper's lines, apart from VGG-16's errors, and short runs have higher errors."
-# **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs. Our three full VGG-16s miss the
-# paper's error at layer 10. [A change of ours to the read-out](2_3_vgg16.ipynb), which has the half-filled marks, comes much closer.
+# **Our points on the paper's.** A [short run](4_1_training.ipynb) has a tenth of the epochs. Our full VGG-5s have the paper's errors, but
+# our three VGG-16s miss them. [A change of ours to the read-out](2_3_vgg16.ipynb), which has the half-filled marks, comes much closer in
+# error, but moves the noise further away.
 
 # %% [markdown]
-# 1. **The error's power law holds for LeNet-3**, the one family that we ran in full, with one seed at each width.
+# 1. **The error's power law holds for LeNet-3**, the one family that we ran at all the paper's widths, with one seed each.
 # 2. Its noise falls too, but our runs are too few to confirm the paper's exponent.
 # 3. That depth steepens the noise's fall is **not confirmed**. Full runs of the deeper VGG-5 and VGG-16 come close to the
-#    paper's exponents, but three runs of each cannot rule out chance. In short runs their noise falls far more slowly.
+#    paper's exponents, but three of each cannot rule out chance. In short runs their noise falls far more slowly than the paper's.
 # 4. The error's line bends a little, and neither our data nor the paper's can tell a floor from a slower fall to zero.
 # 5. **Most of the noise comes from a baseline** that does not depend on the input. In short runs of LeNet-3, so does
 #    most of its fall, at the paper's threshold.
@@ -59,10 +60,13 @@ chapter.check(
     ),
 )
 chapter.check(
-    "our three full VGG-16s miss the paper's error, and a change of ours comes much closer",
+    "VGG-5 has the paper's errors, three VGG-16s miss them; our change is closer, but noisier",
     lambda: (
         len(deep := rows("vgg16", "paper").set_index("d")) == 3
+        and judged("error-values-vgg5") == "reproduced"
         and judged("error-values-vgg16") == "not reproduced"
+        and (deep.scaled_noise > deep.noise).all()
+        and (deep.noise - sl.paper.table("vgg16").noise).min() > 0
         and (deep.scaled_error - (theirs := sl.paper.table("vgg16").error)).abs().max()
         < (deep.error - theirs).min() / 2
     ),
