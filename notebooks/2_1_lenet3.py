@@ -335,7 +335,7 @@ sl.plot.scaling(ours, "noise", paper=paper)
 
 # %% [markdown] figure="fig-lenet3-noise" alt="Mean noise per filter against width on log-log axes. Our points and the paper's fall together."
 # **Noise against width** in the same runs, after the paper's Fig. 2(b). Where a point has a bar, that is the standard
-# deviation between seeds.
+# deviation between seeds, and the small dots beside it are the seeds.
 
 # %% tags=["remove-input"]
 chapter.check(

@@ -139,7 +139,7 @@ sl.plot.scaling(ours, "noise", paper=paper)
 
 # %% [markdown] figure="fig-vgg5-noise" alt="Mean noise per filter against width on log-log axes. Our points fall with the paper's, along a nearly straight line."
 # **Noise against width** in the same runs, after the paper's Fig. 3(c). Where a point has a bar, that is the standard
-# deviation between seeds.
+# deviation between seeds, and the small dots beside it are the seeds.
 
 # %% tags=["remove-input"]
 chapter.check(

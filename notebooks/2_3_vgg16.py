@@ -94,8 +94,8 @@ sl.plot.scaling(ours, "noise", paper=paper)
 
 # %% [markdown] figure="fig-vgg16-noise" alt="Mean noise per filter against width on log-log axes. The paper's points fall steeply, and ours with them."
 # **Noise at layer 10 against width** in our full runs of VGG-16, after the paper's Fig. 4(b). Where a point has a
-# bar, that is the standard deviation between seeds. Each slope in the legend is over that line's own widths;
-# [below](#table-vgg16-exponents) we compare them over the same ones.
+# bar, that is the standard deviation between seeds, and the small dots beside it are the seeds. Each slope in the
+# legend is over that line's own widths; [below](#table-vgg16-exponents) we compare them over the same ones.
 
 # %% [markdown]
 # On average, a doubling of the width about halves the noise, where in [VGG-5](2_2_vgg5.ipynb#fig-vgg5-noise) it took

@@ -150,12 +150,12 @@ worst
 # **Each law's worst miss**, in percentage points.
 
 # %% tags=["remove-input"]
-bent = worst[["with a floor", "slower law"]]
+share_left = worst[["with a floor", "slower law"]].div(worst["power law"], axis=0)
 chapter.check(
-    "both bent laws come much closer to VGG-5, and still miss LeNet-3 by about a point",
+    "both bent laws come much closer to VGG-5, and gain little or nothing for LeNet-3",
     lambda: (
-        all((bent.max(axis=1) < worst["power law"] / 2).filter(like="VGG-5"))
-        and all(bent.filter(like="LeNet-3", axis=0).stack().between(0.6, 1.6))
+        all(share_left.filter(like="VGG-5", axis=0).stack() < 0.5)
+        and all(share_left.filter(like="LeNet-3", axis=0).stack() > 0.75)
     ),
 )
 chapter.check(
@@ -164,7 +164,7 @@ chapter.check(
 )
 
 # %% [markdown]
-# Both bent laws come much closer to VGG-5's errors than the power law does. Both still miss one of LeNet-3's by about a point, perhaps
+# Both bent laws come much closer to VGG-5's errors than the power law does. For LeNet-3 they gain little or nothing, perhaps
 # because each width has its own learning rate, which suits it a little better or worse. On every curve, the law with a
 # floor and the law without one are within half a point of each other.
 #
