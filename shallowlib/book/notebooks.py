@@ -137,6 +137,7 @@ def execute(
         startup_timeout=300,
         record_timing=False,
         store_widget_state=False,
+        coalesce_streams=True,  # or a busy machine would store the same printed text in other pieces
         allow_errors=allow_errors,
     )
     client.extra_arguments = ["--log-level=ERROR"]

@@ -173,6 +173,12 @@ def test_a_label_gets_an_anchor_above_its_cell_and_a_heading_starts_a_cell(tmp_p
         notebooks.read(source)
 
 
+def test_printed_text_is_stored_whole_however_the_kernel_sends_it(tmp_path):
+    source = tmp_path / "pieces.py"
+    source.write_text('# %%\nprint("one", flush=True)\nprint("two", flush=True)\n')
+    assert [output.text for output in outputs(notebooks.execute(source, {}))] == ["one\ntwo\n"]
+
+
 def test_refresh_goes_on_after_a_notebook_with_errors_and_names_it(monkeypatch, capsys):
     def refresh(source):
         if source == SOURCES[0]:
