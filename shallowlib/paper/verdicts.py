@@ -70,7 +70,7 @@ class Claim:
     find: Callable[..., Finding | None]  # (evidence, **bounds); None if there are too few runs
     bounds: dict[str, float] = field(default_factory=dict)
     on_short: str = "trend"  # what short runs can give: a "trend", a full "verdict", or "nothing"
-    width: int | None = None  # the one width of which the paper claims it; thinner networks give a trend
+    width: int | None = None  # the one width at which it is judged; thinner networks give a trend
     about_error: bool = False  # so that it can be asked of a whole VGG-16 too
     changed: str = ""  # how and why its rule changed after runs were seen, apart from what changed for all
 
@@ -119,7 +119,7 @@ class Claim:
         if schedule == "short" and self.on_short == "trend":
             return _trend(found, "only full runs can settle it")
         if self.width and self.width not in found.samples[0].widths:
-            return _trend(found, f"the paper claims it of d = {self.width}, which was not run")
+            return _trend(found, f"the claim is judged at d = {self.width}, which was not run")
         return FIRM[found.holds], found.reason
 
     def _read_otherwise(self, evidence: Evidence) -> str:

@@ -195,6 +195,13 @@ def test_a_thin_network_neither_bears_out_nor_refutes_a_claim_about_the_widest(c
     assert verdict(claim, [thin, wide]) == "reproduced"
 
 
+@pytest.mark.parametrize("arch", ["vgg5", "vgg16"])
+def test_a_width_that_we_chose_is_not_called_the_papers(arch):
+    row = BY_ID[f"no-negatives-{arch}"].judge([made_up(arch, 16)])
+    assert "the claim is judged at d = 64" in row["why"]
+    assert "The paper names no width" in row["changed"]
+
+
 def test_seeds_that_scatter_more_than_the_papers_weaken_a_verdict():
     def judged(errors):
         return verdict(

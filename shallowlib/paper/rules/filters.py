@@ -16,10 +16,6 @@ from .tables import with_reach
 
 CLAIMS: list[Claim] = []
 WIDEST = 64
-OF_THE_WIDEST = (
-    f"What the paper claims of d = {WIDEST} is now judged at that width. It used to be judged at every width run, "
-    "so that a thin network could refute it."
-)
 
 
 def _near(sample: Sample, values: np.ndarray, target: float, within: float, what: str) -> Check:
@@ -157,7 +153,8 @@ def _no_negatives(arch: str) -> None:
         bounds={"few": 1},
         needs=f"a run of {title(arch)}",
         width=WIDEST,
-        changed=f"{OF_THE_WIDEST} For negative elements, 'most filters have none' was added as a second reading: "
+        changed=f"The paper names no width for the absence of negative elements, so we now judge it at d = {WIDEST}, "
+        "its widest, and no longer at every width run. 'Most filters have none' was added as a second reading: "
         "the paper may have looked at typical filters, and a few filters carry the mean.",
     )
     def no_negatives(runs: Evidence, few: float) -> Finding | None:

@@ -7,9 +7,13 @@ from .. import published
 from ..estimates import Estimate, every
 from ..evidence import Evidence, Sample
 from ..verdicts import Check, Claim, Finding, check, claim
-from .filters import OF_THE_WIDEST, WIDEST
+from .filters import WIDEST
 
 CLAIMS: list[Claim] = []
+OF_THE_WIDEST = (
+    f"What the paper claims of d = {WIDEST} is now judged at that width. It used to be judged at every width run, "
+    "so that a thin network could refute it."
+)
 
 
 def _noise_path(sample: Sample, layers: list[int]) -> str:
