@@ -26,7 +26,9 @@ def sentence(chapter: "Chapter", arch: str) -> str:
         f"{_seeds(count)} at d&nbsp;=&nbsp;{show.listed(seeds.index[seeds == count])}"
         for count in sorted(set(seeds), reverse=True)
     ]
-    text = f"{who} trained {title(arch)} in full with {', and '.join(groups)}."
+    if len(groups) > 1:
+        groups[-1] = f"and {groups[-1]}"
+    text = f"{who} trained {title(arch)} in full with {', '.join(groups)}."
     missing = [d for d in RESULTS[arch] if d not in seeds]
     if missing:
         text += f" The paper also has d&nbsp;=&nbsp;{show.listed(missing)}."

@@ -49,14 +49,29 @@ def test_the_figure_shows_vgg16s_error_both_whole_and_at_layer_10():
     assert drawn == pytest.approx({"o": run.summary["network_error"], "x": run.error})
 
 
-def test_the_census_counts_seeds_by_width_and_every_run_once():
-    seeds = {8: 3, 16: 3, 32: 1}
+def as_full(seeds):
+    """Short runs of VGG-5, so many at each width, that pass for full ones."""
     runs = [sl.load_run("vgg5", d, seed=seed) for d in seeds for seed in range(seeds[d])]
     for run in runs:
         run.record["summary"]["schedule"] = "paper"
-    chapter = SimpleNamespace(runs=[*runs, sl.load_run("lenet3", 6)])
-    said = census.sentence(chapter, "vgg5").replace("&nbsp;", " ")
-    assert "3 seeds at d = 8 and 16, and one seed at d = 32. The paper also has d = 64." in said
+    return runs
+
+
+@pytest.mark.parametrize(
+    ("seeds", "phrase"),
+    [
+        ({8: 1, 16: 1, 32: 1}, "one seed at d = 8, 16 and 32"),
+        ({8: 3, 16: 3, 32: 1}, "3 seeds at d = 8 and 16, and one seed at d = 32"),
+        ({8: 3, 16: 2, 32: 1}, "3 seeds at d = 8, 2 seeds at d = 16, and one seed at d = 32"),
+    ],
+)
+def test_the_census_counts_seeds_by_width(seeds, phrase):
+    said = census.sentence(SimpleNamespace(runs=as_full(seeds)), "vgg5").replace("&nbsp;", " ")
+    assert f"with {phrase}. The paper also has d = 64." in said
+
+
+def test_the_census_counts_every_run_once():
+    chapter = SimpleNamespace(runs=[*as_full({8: 3, 16: 3, 32: 1}), sl.load_run("lenet3", 6)])
     assert "no full run" in census.sentence(chapter, "lenet3")
     assert list(census.table(chapter)["runs"]) == [0, 7, 0, 1]
 
