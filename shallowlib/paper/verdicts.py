@@ -115,7 +115,7 @@ class Claim:
 
     def _weigh(self, found: Finding, schedule: str) -> tuple[str, str]:
         if schedule == "short" and self.on_short == "nothing":
-            return NOT_TESTED, f"these are short runs, and the claim needs {self.needs.format(**self.bounds)}"
+            return NOT_TESTED, f"it needs {self.needs.format(**self.bounds)}, and only short runs cover it"
         if schedule == "short" and self.on_short == "trend":
             return _trend(found, "only full runs can settle it")
         if self.width and self.width not in found.samples[0].widths:

@@ -286,6 +286,14 @@ def test_short_runs_give_trends_and_settle_only_the_controls():
     )
 
 
+def test_a_claim_that_only_short_runs_cover_says_what_it_needs():
+    runs = [made_up("vgg5", d, 0, "short") for d in (8, 16, 32, 64)]
+    runs += [made_up("vgg5", d) for d in (8, 16, 32)]
+    assert BY_ID["error-to-zero-vgg5"].judge(runs)["why"] == (
+        "It needs full runs of VGG-5 at 4 of the paper's widths, and only short runs cover it."
+    )
+
+
 def test_a_trend_whose_value_is_far_off_says_so():
     runs = [made_up("vgg16", d, 0, "short", noise=1000 * d**-0.4) for d in (4, 8, 16, 32)]
     row = BY_ID["noise-law-vgg16"].judge(runs)
