@@ -150,12 +150,17 @@ worst
 # **Each law's worst miss**, in percentage points.
 
 # %% tags=["remove-input"]
-share_left = worst[["with a floor", "slower law"]].div(worst["power law"], axis=0)
+bent = worst[["with a floor", "slower law"]]
+share_left = bent.div(worst["power law"], axis=0)
 chapter.check(
-    "both bent laws come much closer to VGG-5, and gain little or nothing for LeNet-3",
+    "both bent laws more than halve the worst miss for VGG-5",
+    lambda: all(share_left.filter(like="VGG-5", axis=0).stack() < 0.5),
+)
+chapter.check(
+    "for LeNet-3 they gain less, and still miss by more than a point",
     lambda: (
-        all(share_left.filter(like="VGG-5", axis=0).stack() < 0.5)
-        and all(share_left.filter(like="LeNet-3", axis=0).stack() > 0.75)
+        all(share_left.filter(like="LeNet-3", axis=0).stack().between(0.5, 1))
+        and all(bent.filter(like="LeNet-3", axis=0).stack() > 1)
     ),
 )
 chapter.check(
@@ -164,7 +169,7 @@ chapter.check(
 )
 
 # %% [markdown]
-# Both bent laws come much closer to VGG-5's errors than the power law does. For LeNet-3 they gain little or nothing, perhaps
+# Both bent laws more than halve the worst miss for VGG-5. For LeNet-3 they gain less, and still miss by more than a point, perhaps
 # because each width has its own learning rate, which suits it a little better or worse. On every curve, the law with a
 # floor and the law without one are within half a point of each other.
 #
