@@ -114,6 +114,10 @@ plt.show()
 # **What a power law misses**, in full runs and in the paper's tables.
 
 # %% tags=["remove-input"]
+from scipy.stats import chi2
+
+misfit = pd.Series({name: fit.chi_square["power law"] for name, fit in fits.items()})
+freedom = [len(curve) - 2 for curve in curves.values()]
 chapter.check(
     "every curve is a bowl, a few per cent deep",
     lambda: all(
@@ -124,14 +128,18 @@ chapter.check(
     ),
 )
 chapter.check(
-    "far more than the seeds explain",
-    lambda: all(fit.chi_square["power law"] > 20 for fit in fits.values()),
+    "more than the seeds explain",
+    lambda: all(chi2.sf(misfit, freedom) < 0.001),
+)
+chapter.check(
+    "far more in the paper's own tables",
+    lambda: all(misfit.filter(like="paper") > 20),
 )
 
 # %% [markdown]
 # Every curve is a bowl: above the line at both ends, and below it in between. So the error falls less and less steeply. The
-# bend is only a few per cent, and a power law is a good summary of these widths. But it is far more than the seeds explain,
-# and it is in the paper's own tables too.
+# bend is only a few per cent, and a power law is a good summary of these widths. But it is more than the seeds explain in
+# our runs, and far more in the paper's own tables.
 #
 # ## A floor fits, and so does no floor
 #
