@@ -305,11 +305,11 @@ chapter.check(
     lambda: np.ptp(bias_errors["mean"]) < 0.01,
 )
 chapter.check(
-    "within two percentage points", lambda: abs(errors["difference"].mean()) < 0.02
+    "within a percentage point", lambda: abs(errors["difference"].mean()) < 0.01
 )
 
 # %% [markdown]
-# The two errors are within two percentage points of each other, which is little beside the effect of width. The verdicts
+# The two errors are within a percentage point of each other, which is little beside the effect of width. The verdicts
 # below ask more of both controls: that the difference stays small once we allow for the scatter between seeds.
 #
 # ## Verdicts
