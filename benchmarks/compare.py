@@ -302,21 +302,24 @@ def memory() -> str:
     )
 
 
+def precision_of(name: str) -> str:
+    """What trained a run. By default that depends on the chip, so its recipe does not tell."""
+    sittings = sl.load_run(name).record["provenance"]["sittings"]
+    return " and ".join(sorted({sitting["precision"] for sitting in sittings}))
+
+
 def precision() -> str:
     results = sl.load_results().query("arch == 'lenet3' and d == 6 and schedule == 'short'")
+    results = results.query("dataset == 'cifar100' and variant in ['', 'precision=float32']")
     rows = []
-    for variant in ("", "precision=float32"):
-        runs = results[(results["variant"] == variant) & (results["dataset"] == "cifar100")]
-        sittings = [x for name in runs["id"] for x in sl.load_run(name).record["provenance"]["sittings"]]
-        by_seed = [
-            ", ".join(runs[key].map(style.format))
-            for key, style in (("error", "{:.3f}"), ("noise", "{:.0f}"))
-        ]
-        rows.append([" and ".join(sorted({sitting["precision"] for sitting in sittings})), *by_seed])
+    for name, runs in results.groupby(results["id"].map(precision_of)):
+        error, noise = runs["error"], runs["noise"]
+        means = f"{error.mean():.3f} ± {error.std():.3f}", f"{noise.mean():.0f} ± {noise.std():.0f}"
+        rows.append([name, len(runs), *means])
     return table(
-        "precision | test error, by seed | noise, by seed",
+        "precision | runs | test error | noise",
         rows,
-        "The published short runs of LeNet-3 at d = 6.",
+        "The published short runs of LeNet-3 at d = 6: means ± the standard deviation between seeds.",
     )
 
 
