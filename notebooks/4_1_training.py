@@ -377,6 +377,6 @@ chapter.check(
 # - The recipe is plain: gradient descent with momentum and weight decay, a staircase of learning rates, mirrors and shifts.
 # - As its error falls in training, our VGG-5's noise falls too, but our LeNet-3's rises.
 # - Short runs have several points more error, and hide much of VGG-16's fall in noise. Only full runs test the paper's values.
-# - In our two controls, output biases move the mean error by under a point, and validation and test errors are within two.
+# - In our two controls, output biases move the mean error by under a point, and validation and test errors are as close.
 #
 # [The next chapter](4_8_raw_data.ipynb) lists what the recipe gave, run by run.
