@@ -298,15 +298,15 @@ chapter.check(
 #
 # ### 1. Do two seeds find the same clusters?
 #
-# If clusters are what a network learns, a second network should learn them again. Load seeds 0 and 1 of the short VGG-5 at
+# If clusters are what a network learns, a second network should learn them again. Load seeds 0 and 1 of VGG-5 at
 # $d = 16$, and pair their filters with `sl.compare`. How alike are the pairs? How many clusters do both networks have?
 
 # %% [markdown]
 # #### Solution
 
 # %%
-first = sl.load_run("vgg5", 16, seed=0, schedule="short", data="cifar100")
-second = sl.load_run("vgg5", 16, seed=1, schedule="short", data="cifar100")
+first = sl.load_run("vgg5", 16, seed=0, schedule="paper", data="cifar100")
+second = sl.load_run("vgg5", 16, seed=1, schedule="paper", data="cifar100")
 
 pairs = sl.compare(first, second, shuffles=5)
 print(f"mean similarity: {pairs['similarity'].mean():.2f}")
