@@ -189,7 +189,7 @@ for y in ["error", "noise"]:
         bends[f"{whose} {y}"] = means[y] / law(means.index) - 1
 
 bends = pd.DataFrame(bends)
-bends.map("{:+.1%}".format, na_action="ignore").fillna("")
+bends.map("{:+z.1%}".format, na_action="ignore").fillna("")
 
 # %% [markdown] table="table-vgg5-bend"
 # **How far each mean lies from its power law**, in our full runs and in the paper's Table 5. Each column has its own

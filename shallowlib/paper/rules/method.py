@@ -74,7 +74,7 @@ def label_order(runs: Evidence, within: float) -> Finding | None:
         moves = _moves_when_reversed(sample)
         outcomes += [move.within(within) for move in moves.values()]
         ours.append(
-            f"{title(sample.arch)} {moves['noise'].value:+.1%} and {moves['cluster_size'].value:+.1%}"
+            f"{title(sample.arch)} {moves['noise'].value:+z.1%} and {moves['cluster_size'].value:+z.1%}"
         )
     steady = check(every(*outcomes), f"both means move by [under|over] {within:.0%}")
     remark = "this says nothing of which labels share a cluster in one filter"
@@ -98,7 +98,8 @@ def output_bias(runs: Evidence, within: float, d: int, seeds: int) -> Finding | 
         return None
     without, biased = (Estimate.of_sample(sample["error"]) for sample in both)
     cost = without - biased
-    ours = f"{without.value:.3f} without, {biased.value:.3f} with: a difference of {cost.value:+.3f} ± {cost.reach:.3f}"
+    difference = f"{cost.value:+z.3f} ± {cost.reach:.3f}"
+    ours = f"{without.value:.3f} without, {biased.value:.3f} with: a difference of {difference}"
     return Finding(ours, both, [check(cost.within(within), f"the two errors are [|not ]within {within}")])
 
 
@@ -126,7 +127,7 @@ def validation(runs: Evidence, within: float, d: int, seeds: int) -> Finding | N
     spread = test.std(ddof=1)
     ours = (
         f"validation {held_out.mean():.3f}, test {test.mean():.3f}: a difference of "
-        f"{gap.value:+.3f} ± {gap.reach:.3f}, where one standard deviation is {spread:.3f}"
+        f"{gap.value:+z.3f} ± {gap.reach:.3f}, where one standard deviation is {spread:.3f}"
     )
     readings = both_readings(
         check(gap.within(within), f"the difference is [|not ]within {within}"),

@@ -117,7 +117,7 @@ def _add_slope_claim(arch: str, y: Quantity) -> None:
 
 def _largest_miss(curve: Curve) -> str:
     d, miss = max(zip(curve.widths, curve.misses, strict=True), key=lambda pair: abs(pair[1].value))
-    return f"the largest miss is {miss.value:+.1%} ± {miss.reach:.1%} (d = {d})"
+    return f"the largest miss is {miss.value:+z.1%} ± {miss.reach:.1%} (d = {d})"
 
 
 def _add_bend_claim(arch: str, y: Quantity) -> None:
