@@ -425,7 +425,7 @@ for name, rows in readings.items():
         misses[name][y] = (means[y] - paper[y]) / np.sqrt(our_variance + their_variance)
 
 misses = pd.concat(misses)
-misses.set_index("seeds", append=True).map("{:+.1f}".format)
+misses.set_index("seeds", append=True).map("{:+z.1f}".format)
 
 # %% [markdown] table="table-vgg16-readings"
 # **Our mean minus the paper's, in standard errors**, under the printed recipe and under each reading.
@@ -552,7 +552,7 @@ for y in ["error", "noise"]:
         bends[f"{whose} {y}"] = means[y] / law(means.index) - 1
 
 bends = pd.DataFrame(bends)
-bends.map("{:+.1%}".format, na_action="ignore").fillna("")
+bends.map("{:+z.1%}".format, na_action="ignore").fillna("")
 
 # %% [markdown] table="table-vgg16-bend"
 # **How far each mean lies from its power law**, in our full runs and in the paper's Table 6. Each column has its own
