@@ -378,7 +378,7 @@ for (name, rows), marker in zip(readings.items(), "sx^", strict=True):
 points = paper[paper.index.isin(full["d"])]
 ax.plot("noise", "error", "ko", data=points, fillstyle="none", ms=9, label="the paper")
 ax.set(xscale="log", xlabel="noise per filter", ylabel="test error")
-ax.xaxis.set_major_locator(LogLocator(subs=[1, 2, 5]))
+ax.xaxis.set_major_locator(LogLocator(subs=[1, 2, 3, 5]))
 ax.xaxis.set_major_formatter("{x:g}")
 ax.minorticks_off()
 ax.legend()
@@ -447,10 +447,25 @@ chapter.check(
     "either reading comes much nearer than the printed recipe",
     lambda: max(first_miss, second_miss) < printed_miss / 2,
 )
+chapter.check("the runs favour the first", lambda: first_miss < second_miss / 1.5)
+excess = misses["noise"].unstack(0)
+chapter.check(
+    "too much noise at every width, and most clearly at d = 32",
+    lambda: excess["2: α / 10"].min() > 0 and excess["2: α / 10"].idxmax() == 32,
+)
+chapter.check(
+    "the first is not perfect either, with a miss or two beyond 2",
+    lambda: (
+        (misses.loc["1: whole network", ["error", "noise"]].abs() > 2).sum().sum()
+        in (1, 2)
+    ),
+)
 
 # %% [markdown]
-# Either reading comes much nearer than the printed recipe, but only the authors can say what they did. So
-# [our verdicts](#Verdicts) follow the recipe as printed.
+# Either reading comes much nearer than the printed recipe, and **the runs favour the first**. The second leaves too much
+# noise at every width, and most clearly at $d = 32$, a run that came after the readings. The first is not perfect either,
+# with a miss or two beyond 2, and only the authors can say what they did. So [our verdicts](#Verdicts) follow the recipe
+# as printed.
 #
 # ## Is the steep fall the penalty's doing?
 #
@@ -467,7 +482,7 @@ scales["α / scale²"] = PRINTED_ALPHA / scales["scale"] ** 2
 scales
 
 # %% [markdown]
-# So the same printed $\alpha$ is about six times as strong at $d = 16$ as at $d = 4$. Some of the fall that the paper
+# So the same printed $\alpha$ is over thirty times as strong at $d = 32$ as at $d = 4$. Some of the fall that the paper
 # credits to width could be the penalty's. We can take that away in two ways. From the sweep we can read each run's
 # noise under the penalty that $d = 4$ feels, as if all had its scale. And the scaled probe gives them all a scale of 1,
 # which is a far weaker penalty.
@@ -499,10 +514,10 @@ vgg5 = sl.load_results().query(
     "arch == 'vgg5' and schedule == 'paper' and variant == ''"
 )
 chapter.check(
-    "layer 10 tends to shrink further in a wider network; about six times as strong",
+    "layer 10 tends to shrink further in a wider network; over thirty times as strong",
     lambda: (
         sl.fit_scaling(full, "scale").exponent < -0.2
-        and 5 < (scales.scale[4] / scales.scale[16]) ** 2 < 7.5
+        and 30 < (scales.scale[4] / scales.scale[32]) ** 2 < 45
     ),
 )
 chapter.check(
@@ -571,10 +586,18 @@ chapter.check(
         and largest["paper's noise"] > 0.2
     ),
 )
+chapter.check(
+    "above the line at d = 8 and 16, and below it at d = 4 and 32",
+    lambda: all(
+        list(bends.loc[[4, 8, 16, 32], noise] > 0) == [False, True, True, False]
+        for noise in ["our noise", "paper's noise"]
+    ),
+)
 
 # %% [markdown]
 # Both slopes are the paper's: our probe's errors are too high, but they fall at the same rate. The error keeps within a
 # few per cent of its line. The noise is a much rougher power law, which the paper's own means miss by over a fifth.
+# Ours bend in the same way, above the line at $d = 8$ and 16, and below it at $d = 4$ and 32.
 #
 # ## Try it
 #

@@ -290,8 +290,9 @@ plt.show()
 # %% [markdown]
 # **It takes width as well as depth.** The thinnest VGGs have hundreds of negative elements per filter, as LeNet-3 has. But widening
 # removes them quickly. The median filter of VGG-5 has only a handful from $d = 32$ on, and that of VGG-16 has none from $d = 16$ on.
-# A few filters carry the mean, which lies above the median, so someone who looked at typical filters of a wide VGG could well see no green. The verdicts judge the claim at
-# $d = 64$, the width of the standard networks.
+# At $d = 32$, VGG-16 is as the paper describes it: over 99% of its filters have none. Elsewhere a few filters carry the mean,
+# which lies above the median, so someone who looked at typical filters of a wide VGG-5 could well see no green. The verdicts judge
+# the claim at $d = 64$, the width of the standard networks.
 #
 # In VGG-16 the count also depends on the probe. Here is one run, with the probe as the paper prints it and with
 # [our scaled probe](2_3_vgg16.ipynb#Batch-norm-lets-a-layer-shrink).
@@ -320,6 +321,7 @@ chapter.check(
     "in VGG-16 most filters have none from d = 16 on",
     lambda: green["% with none"]["vgg16"].loc[16:].min() > 50,
 )
+chapter.check("at d = 32, over 99%", lambda: green["% with none"]["vgg16", 32] > 99)
 chapter.check(
     "the median is below the mean, where there are any",
     lambda: all((green["median"] < green["mean"]) | (green["mean"] == 0)),
@@ -390,6 +392,7 @@ chapter.check("more than half", lambda: np.mean(without < 0) > 0.5)
 # - We get the paper's count: in LeNet-3 at $d = 42$, a negative element is five or six times as likely in a cluster's row.
 # - Mostly, those rows are just louder. The noise gathers there even more, and at equal loudness little of the excess is left.
 # - LeNet-3's negative elements fall with width, along with its noise.
-# - Depth alone does not remove them, since thin VGGs have hundreds per filter. They fade quickly as a VGG widens.
+# - Depth alone does not remove them, since thin VGGs have hundreds per filter. They fade quickly as a VGG widens, and
+#   VGG-16 has next to none at $d = 32$.
 #
 # That was the paper's last result. [The scoreboard](scoreboard.ipynb) gathers them all.

@@ -224,10 +224,10 @@ exponents.sort_values("noise per filter", ascending=False)
 # %% tags=["remove-input"]
 of_the_layer = exponents["noise of the layer"]
 chapter.check(
-    "the layer's noise rises in LeNet-3 and VGG-5, and is about level in VGG-16",
+    "the layer's noise rises in LeNet-3 and VGG-5, and falls only slowly in VGG-16",
     lambda: (
         all(of_the_layer[["LeNet-3", "VGG-5"]] > 0.2)
-        and abs(of_the_layer["VGG-16"]) < 0.35
+        and -0.35 < of_the_layer["VGG-16"] < 0
     ),
 )
 chapter.check(
@@ -243,7 +243,7 @@ chapter.check(
 
 # %% [markdown]
 # The number of filters grows as $d$, so the layer's noise falls only if the exponent per filter is below −1. In the paper's
-# own tables, only VGG-16 gets that far. A wider LeNet-3 or VGG-5 has *more* noise in all, and VGG-16's total changes little.
+# own tables, only VGG-16 gets that far. A wider LeNet-3 or VGG-5 has *more* noise in all, and VGG-16's total falls only slowly.
 #
 # The separation rises in all three families. So the paper's better ratio of signal to noise is real, but it does not need
 # less noise to reach the outputs.

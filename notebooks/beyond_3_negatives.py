@@ -62,7 +62,7 @@ figure, ax = plt.subplots(figsize=(4.8, 4.4))
 for title, rows in families.items():
     sl.plot.scaling(rows, "negatives", label=title, ax=ax)
 
-# %% [markdown] figure="fig-negatives-scaling" alt="Negative elements against width on log-log axes. LeNet-3's fall gently along a line. VGG-5's and VGG-16's fall far more steeply."
+# %% [markdown] figure="fig-negatives-scaling" alt="Negative elements against width on log-log axes. LeNet-3's fall gently along a line. VGG-5's fall more steeply, and VGG-16's curve downwards, far from their line."
 # **Negative elements against width**, in the full runs. A mark is the mean over seeds.
 
 # %% [markdown]
@@ -98,14 +98,26 @@ chapter.check(
     lambda: all(steeper[["VGG-5", "VGG-16"]] > 1.8),
 )
 chapter.check(
-    "VGG-16's miss their line by far more than its noise",
+    "VGG-16's follow no power law",
     lambda: of_negatives.bend["VGG-16"] > max(0.4, 1.5 * of_noise.bend["VGG-16"]),
+)
+chapter.check(
+    "each doubling takes a larger share",
+    lambda: (
+        (
+            sl.by_width(families["VGG-16"]).negatives.pct_change().dropna()
+        ).is_monotonic_decreasing
+    ),
+)
+chapter.check(
+    "at d = 32 next to none are left",
+    lambda: sl.by_width(families["VGG-16"]).negatives[32] < 0.1,
 )
 
 # %% [markdown]
 # So for LeNet-3 the answer is a power law, roughly. Its negative elements stay within 25% of one,
 # whose slope is a little steeper than the noise's. In the VGGs the slope is about twice the noise's or more. But VGG-16's
-# points miss their line by so much that its slope is only a summary, and no law.
+# follow no power law: each doubling of the width takes a larger share of them, and at $d = 32$ next to none are left.
 #
 # ## The noise's mirror image?
 #

@@ -1,8 +1,8 @@
 # %% [markdown]
 # # What is the noise?
 #
-# Most of a filter's noise is a fixed vote that ignores the image. That vote can be moved out of the filters and into a
-# bias, and the network then gives the same answers with a fraction of the noise.
+# In all but our widest VGG-16, most of a filter's noise is a fixed vote that ignores the image. That vote can be moved out
+# of the filters and into a bias, and the network then gives the same answers with a fraction of the noise.
 #
 # This finding is ours, and not in the paper. There the **noise**, the number of strong votes that a filter casts outside
 # its clusters, explains why a wide network beats a thin one. The word suggests something scattered and random, but
@@ -235,7 +235,10 @@ chapter.check(
         and vgg16.kept.iloc[-1] > vgg16.kept.iloc[0]
     ),
 )
-chapter.check("up to d = 16 under half", lambda: all(vgg16.kept.loc[:16] < 0.5))
+chapter.check(
+    "under half up to d = 16, but over half at d = 32",
+    lambda: vgg16.kept.loc[:16].max() < 0.5 < vgg16.kept[32],
+)
 chapter.check(
     "the loudest class stands further out in a wider network",
     lambda: all(
@@ -245,8 +248,9 @@ chapter.check(
 
 # %% [markdown]
 # Our filter was typical. In LeNet-3 and VGG-5, two vectors explain over 95% of a matrix, and the twin keeps at most
-# two fifths of the noise. VGG-16's filters outgrow a single ballot as the network widens, and its twin keeps more, though
-# up to $d = 16$ still under half.
+# two fifths of the noise. VGG-16's filters outgrow a single ballot as the network widens, and its twin keeps more:
+# under half up to $d = 16$, but over half at $d = 32$. There the finding reaches its limit, one step short of the
+# standard VGG-16, which has $d = 64$.
 #
 # The column `loudest` shows one thing that width does in all three families. The filters become more **selective**: their
 # favourite class stands further above the average, so fewer rows reach the threshold.
@@ -492,6 +496,6 @@ chapter.check(
 #
 # - A filter casts nearly one fixed **ballot**, and the class shown only sets its **loudness**.
 # - Most noise is that ballot at its average loudness, the **baseline**, which can be moved into a bias without changing
-#   one answer.
+#   one answer. A wide VGG-16 outgrows this picture.
 # - Without the baseline, LeNet-3's noise loses most of its fall with the width, while the VGGs' noise keeps falling, and
 #   more steeply in the deeper family.

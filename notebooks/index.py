@@ -32,8 +32,9 @@ plt.show()
 # 3. **One result did not come out, and one promise stays open.** The paper gets VGG-16's error from its first ten layers
 #    alone. Cut there and read by its recipe, ours err several points more. The paper also promises that enough width
 #    takes the error to zero, which neither our runs nor its own can show.
-# 4. **New here: most of the noise is a fixed vote that ignores the image.** That vote can be moved out of the filters without
-#    changing one answer. LeNet-3's noise then falls far more slowly with width, while the VGGs' keeps falling.
+# 4. **New here: most of the noise is a fixed vote that ignores the image**, in all but our widest VGG-16. That vote can be
+#    moved out of the filters without changing one answer. LeNet-3's noise then falls far more slowly with width, while the
+#    VGGs' keeps falling.
 
 # %% tags=["remove-input"]
 show.text(f"[The scoreboard](scoreboard.ipynb) has all {verdicts.tally(chapter)}.")
@@ -56,6 +57,11 @@ def noise_law(arch):
 def centred(arch):
     ours = families[arch]
     return ours.assign(noise=[runs_by_id[name].centred().noise for name in ours.id])
+
+
+def widths_that_keep_most(arch):
+    kept = sl.by_width(centred(arch)).noise / sl.by_width(families[arch]).noise
+    return list(kept.index[kept >= 0.5])
 
 
 def centred_exponent(arch):
@@ -94,10 +100,10 @@ chapter.check(
     ),
 )
 chapter.check(
-    "most of the noise is a fixed vote",
-    lambda: all(
-        centred(arch).noise.mean() < ours.noise.mean() / 2
-        for arch, ours in families.items()
+    "most of the noise is a fixed vote, in all but our widest VGG-16",
+    lambda: (
+        [widths_that_keep_most(arch) for arch in families]
+        == [[], [], [families["vgg16"].d.max()]]
     ),
 )
 chapter.check(
