@@ -22,7 +22,7 @@ HEADLINES = [
     Headline(
         "error",
         "The test error falls with width, as the paper measured",
-        ["error-law-*", "error-values-lenet3", "error-values-vgg5"],
+        ["error-law-*", "error-values-*"],
     ),
     Headline(
         "noise",
@@ -43,7 +43,7 @@ HEADLINES = [
     Headline(
         "layers",
         "VGG-16 grows quieter layer by layer, and has its final error at layer 10",
-        ["noise-falls-with-layer", "noise-spread", "saturation", "error-values-vgg16"],
+        ["noise-falls-with-layer", "noise-spread", "saturation"],
     ),
     Headline(
         "remarks",

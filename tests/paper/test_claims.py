@@ -229,6 +229,14 @@ def test_the_miss_is_the_distance_from_the_fitted_line():
     assert f"{misses[misses.abs().idxmax()]:+.1%}" in BY_ID["noise-bend-vgg16"].paper
 
 
+def test_the_errors_bend_is_a_difference_as_its_bound_is():
+    table = sl.paper.table("vgg5")
+    misses = table.error - sl.fit_scaling(table, "error")(table.index)
+    d = misses.abs().idxmax()
+    text = BY_ID["error-bend-vgg5"].paper
+    assert f"is {misses[d]:+.3f} ±" in text and text.endswith(f"(d = {d})")
+
+
 def test_the_whole_networks_error_is_judged_beside_the_probes():
     row = BY_ID["error-values-vgg16"].judge([made_up("vgg16", 4, error=0.65)])
     assert row["verdict"] == "not reproduced" and row["whole"].endswith("would be: reproduced.")
@@ -236,6 +244,12 @@ def test_the_whole_networks_error_is_judged_beside_the_probes():
 
 def test_each_check_is_under_one_main_claim():
     assert all(sum(headline.covers(claim.id) for headline in HEADLINES) == 1 for claim in CLAIMS)
+
+
+@pytest.mark.parametrize("y", ["error", "noise"])
+def test_a_main_claim_on_what_the_paper_measured_holds_all_three_tables(y):
+    (headline,) = (one for one in HEADLINES if one.id == y)
+    assert all(headline.covers(f"{y}-{kind}-{arch}") for kind in ("values", "law") for arch in RESULTS)
 
 
 def test_a_verdict_on_a_table_says_how_much_of_it_was_run():

@@ -115,9 +115,15 @@ def _add_slope_claim(arch: str, y: Quantity) -> None:
         return Finding(text, [sample], [close], direction=falls)
 
 
-def _largest_miss(curve: Curve) -> str:
-    d, miss = max(zip(curve.widths, curve.misses, strict=True), key=lambda pair: abs(pair[1].value))
-    return f"the largest miss is {miss.value:+z.1%} ± {miss.reach:.1%} (d = {d})"
+def _largest_miss(curve: Curve, y: Quantity) -> str:
+    """In the units of the rule's bound: a share of the line, or a difference from it."""
+    misses = {}
+    for d, mean, miss in zip(curve.widths, curve.means, curve.misses, strict=True):
+        line = mean / (1 + miss.value)
+        misses[d] = miss if y.relative else Estimate(line * miss.value, line * miss.reach)
+    d, miss = max(misses.items(), key=lambda pair: abs(pair[1].value))
+    style = ".1%" if y.relative else y.style
+    return f"the largest miss is {miss.value:+z{style}} ± {miss.reach:{style}} (d = {d})"
 
 
 def _add_bend_claim(arch: str, y: Quantity) -> None:
@@ -126,7 +132,7 @@ def _add_bend_claim(arch: str, y: Quantity) -> None:
         f"{y.name}-bend-{arch}",
         f"{CHAPTERS[arch]}#table-{arch}-bend",
         f"{title(arch)}'s {y.name} is close to a power law of d.",
-        paper=_largest_miss(Curve.of_paper(arch, y.name)),
+        paper=_largest_miss(Curve.of_paper(arch, y.name), y),
         rule=f"No mean lies further from the fitted power law than {{within:{y.bound_style}}}, "
         "which is as close as we ask our values to be to the paper's.",
         bounds={"within": y.value_bound},
@@ -147,7 +153,7 @@ def _add_bend_claim(arch: str, y: Quantity) -> None:
             line = mean / (1 + miss.value)
             outcomes[d] = miss.within(y.allowance(within, line) / line)
         close = at_each_width(outcomes, f"the {y.name} is [|not ]within {within:{y.bound_style}} of the line")
-        return Finding(_largest_miss(curve), [sample], [close])
+        return Finding(_largest_miss(curve, y), [sample], [close])
 
 
 def _add_to_zero_claim(arch: str) -> None:
