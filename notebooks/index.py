@@ -22,14 +22,15 @@ overview.draw(results, chapter.whose)
 plt.show()
 
 # %% [markdown] figure="fig-overview" alt="Test error and noise per filter against width, on log-log axes, for LeNet-3, VGG-5 and VGG-16. Our points lie on or near the paper's lines, apart from the errors of VGG-16 cut at layer 10, which lie above."
-# **Our runs (dots) beside the paper's (rings).** On these axes a power law is a straight line, and its exponent is the slope.
+# **Our runs (dots and crosses) beside the paper's (rings).** The crosses are VGG-16 cut at layer 10, where the paper
+# measures it, and its dots are the whole network. On these axes a power law is a straight line, and its exponent is the slope.
 
 # %% [markdown]
 # 1. **Wider networks err less, just as the paper measured.** Taken whole, all three of our networks have the paper's test
 #    errors, to within two percentage points, and the errors fall with the paper's exponents.
 # 2. **Their filters grow quieter too, and fastest in the deepest network.** The noise falls with width in all three, and
 #    VGG-16's about twice as steeply as VGG-5's, as in the paper.
-# 3. **One result did not come out, and one promise stays open.** The paper gets VGG-16's error from its first ten layers
+# 3. **One main result did not come out, and one promise stays open.** The paper gets VGG-16's error from its first ten layers
 #    alone. Cut there and read by its recipe, ours err several points more. The paper also promises that enough width
 #    takes the error to zero, which neither our runs nor its own can show.
 # 4. **New here: most of the noise is a fixed vote that ignores the image**, in all but our widest VGG-16. That vote can be
@@ -64,6 +65,11 @@ def widths_that_keep_most(arch):
     return list(kept.index[kept >= 0.5])
 
 
+def failed():
+    rows = verdicts.judged(chapter, "*")
+    return [row["id"] for row in rows if row["verdict"] == "not reproduced"]
+
+
 def centred_exponent(arch):
     return sl.fit_scaling(centred(arch), "noise").exponent
 
@@ -85,11 +91,12 @@ chapter.check(
     lambda: 1.6 < noise_law("vgg16").exponent / noise_law("vgg5").exponent < 2.5,
 )
 chapter.check(
+    "one main result did not come out",
+    lambda: failed() == ["error-values-vgg16"],
+)
+chapter.check(
     "ours err several points more at layer 10",
-    lambda: (
-        verdicts.of(chapter, "error-values-vgg16") == {"not reproduced"}
-        and 0.03 < gaps("vgg16", "error").mean() < 0.1
-    ),
+    lambda: 0.03 < gaps("vgg16", "error").mean() < 0.1,
 )
 chapter.check(
     "neither our runs nor the paper's can show that the error falls to zero",

@@ -47,13 +47,12 @@ def draw(results: pd.DataFrame, whose: str = "our") -> Figure:
     marks = {"the paper": _PAPERS, f"{whose} runs": _OURS}
     for arch, means in points(results).items():
         colour = FAMILY_COLOURS[arch]
-        noises.plot(means["noise"], color=colour, **_OURS)
+        look = _AT_LAYER_10 if arch == "vgg16" else _OURS
+        errors.plot(means["error"], color=colour, **look)
+        noises.plot(means["noise"], color=colour, **look)
         if arch == "vgg16":
             errors.plot(means["network_error"], color=colour, **_OURS)
-            errors.plot(means["error"], color=colour, **_AT_LAYER_10)
             marks[f"{whose} VGG-16, cut at layer 10"] = _AT_LAYER_10
-        else:
-            errors.plot(means["error"], color=colour, **_OURS)
     for ax, title in ((errors, "Test error"), (noises, "Noise per filter")):
         ax.set(title=title, xlabel="width d", xscale="log", yscale="log")
         log_axes(ax, [4, 8, 16, 32, 64])

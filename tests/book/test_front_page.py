@@ -42,11 +42,12 @@ def test_the_figure_has_the_papers_tables_and_a_point_for_the_mean_of_the_full_r
         assert ours.get_xydata().tolist() == [[6, pytest.approx(full[y].mean())]]
 
 
-def test_the_figure_shows_vgg16s_error_both_whole_and_at_layer_10():
+def test_the_figure_marks_what_is_of_vgg16s_layer_10_and_what_of_the_whole():
     run = sl.load_run("vgg16", 4, schedule="paper")
-    errors, _ = overview.draw(sl.load_results([run])).axes
+    errors, noises = overview.draw(sl.load_results([run])).axes
     drawn = {line.get_marker(): line.get_ydata()[0] for line in errors.lines[-2:]}
     assert drawn == pytest.approx({"o": run.summary["network_error"], "x": run.error})
+    assert noises.lines[-1].get_marker() == "x"
 
 
 def as_full(seeds):
