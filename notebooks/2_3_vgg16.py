@@ -98,7 +98,7 @@ sl.plot.scaling(ours, "noise", paper=paper)
 # legend is over that line's own widths; [below](#table-vgg16-exponents) we compare them over the same ones.
 
 # %% [markdown]
-# On average, a doubling of the width about halves the noise, where in [VGG-5](2_2_vgg5.ipynb#fig-vgg5-noise) it took
+# On average, a doubling of the width more than halves the noise, where in [VGG-5](2_2_vgg5.ipynb#fig-vgg5-noise) it took
 # off a third. This steep fall is the paper's main evidence that depth matters, and we see it too.
 #
 # A mean can hide a lot. Do all the filters get quieter, or only a few?
@@ -125,8 +125,8 @@ plt.show()
 
 # %% tags=["remove-input"]
 chapter.check(
-    "a doubling about halves the noise",
-    lambda: 0.37 < 2 ** sl.fit_scaling(ours, "noise").exponent < 0.56,
+    "a doubling more than halves the noise",
+    lambda: 0.37 < 2 ** sl.fit_scaling(ours, "noise").exponent < 0.5,
 )
 chapter.check(
     "the spread shrinks with the mean",
@@ -162,7 +162,7 @@ _, ax = plt.subplots(figsize=(4.8, 3.9))
 for width, rows in probes.groupby("d"):
     sl.plot.by_layer(rows, "noise", label=f"d = {width}", ax=ax)
 
-# %% [markdown] figure="fig-vgg16-layers" alt="Noise against the layer, with a line for each width. All start near a thousand at layer 2, and fall from layer 4 to layer 10, the wider networks further."
+# %% [markdown] figure="fig-vgg16-layers" alt="Noise against the layer, with a line for each width. All start near a thousand at layer 2, and fall from layer 4 to layer 10, the wider networks further. At layer 13 they meet again."
 # **Noise, layer by layer**, in our full runs of VGG-16.
 
 # %% tags=["remove-input"]
@@ -178,15 +178,22 @@ chapter.check(
 chapter.check(
     "at d = 16 to about a tenth, and then it rises again",
     lambda: (
-        noises[10][16] / noises[2][16] < 0.12 and noises[13][16] > 2 * noises[10][16]
+        noises[10][16] / noises[2][16] < 0.12
+        and (noises[13] > 2 * noises[10]).loc[16:].all()
     ),
+)
+chapter.check(
+    "at layer 13 it is about 250 at every width",
+    lambda: noises[13].between(190, 310).all(),
 )
 
 # %% [markdown]
 # Follow a line, and you turn the dial of depth; step from line to line, and you turn that of width. A filter of layer 2
 # has a noise of about a thousand, however wide the network. From layer 4 to layer 10 every step lowers the noise, and
-# in a wider network it falls further: at $d = 16$, to about a tenth. The paper's claim ends at layer 10, and beyond
-# that layer the noise at $d = 16$ rises again.
+# in a wider network it falls further: at $d = 16$, to about a tenth.
+#
+# The paper's claim ends at layer 10, and so does the pattern. **At the last layer, width hardly lowers the noise**: it is
+# about 250 in all our networks, so in the wider ones it rises again.
 #
 # ### An early filter and a late one
 #
@@ -242,10 +249,9 @@ sl.plot.scaling(whole, "error", label="the whole network", paper=paper, ax=ax)
 # **Error against width** in our full runs of VGG-16, after the paper's Fig. 4(a), which gives its errors as layer 10's.
 
 # %% tags=["remove-input"]
-thin = [4, 8, 16]
 chapter.check(
-    "from d = 4 to 16 our probes make about six to nine points more errors",
-    lambda: (widths.error - paper.error)[thin].between(0.05, 0.1).all(),
+    "at every width our probes make five to ten points more errors",
+    lambda: (widths.error - paper.error)[widths.index].between(0.05, 0.1).all(),
 )
 chapter.check(
     "we do not reproduce the errors of Table 6",
@@ -257,7 +263,7 @@ chapter.check(
 )
 
 # %% [markdown]
-# From $d = 4$ to 16, our probes' errors are about six to nine points above the paper's. So **with the recipe as
+# At every width, our probes' errors are five to ten points above the paper's. So **with the recipe as
 # printed, we do not reproduce the errors of Table 6**. Yet nothing is wrong with the networks, which as wholes are
 # within two points of that table.
 #
@@ -414,17 +420,19 @@ chapter.check(
 # To weigh the readings, we measure each miss of Table 6 in standard errors, which allow for the scatter of our seeds
 # and of the paper's. Chance seldom gives more than 2.
 
+
 # %%
-misses = {}
-for name, rows in readings.items():
+def misses_of(rows):
     means = sl.by_width(rows)
-    misses[name] = pd.DataFrame({"seeds": means["seeds"]})
+    table = pd.DataFrame({"seeds": means["seeds"]})
     for y in ["error", "noise"]:
         our_variance = sl.paper.scatter(rows, y) ** 2 / means["seeds"]
         their_variance = paper[f"{y}_seed_std"] ** 2 / paper["seeds"]
-        misses[name][y] = (means[y] - paper[y]) / np.sqrt(our_variance + their_variance)
+        table[y] = (means[y] - paper[y]) / np.sqrt(our_variance + their_variance)
+    return table
 
-misses = pd.concat(misses)
+
+misses = pd.concat({name: misses_of(rows) for name, rows in readings.items()})
 misses.set_index("seeds", append=True).map("{:+z.1f}".format)
 
 # %% [markdown] table="table-vgg16-readings"
@@ -432,22 +440,33 @@ misses.set_index("seeds", append=True).map("{:+z.1f}".format)
 
 # %% tags=["remove-input"]
 shared = misses.loc["2: α / 10"].index
-printed_miss, first_miss, second_miss = (
-    np.sqrt(np.mean(misses.loc[name].loc[shared, ["error", "noise"]] ** 2))
-    for name in readings
+LATER = "seed > 0 or d > 16"
+
+
+def typical_miss(rows):
+    table = misses_of(rows[rows["d"].isin(shared)])
+    return np.sqrt(np.mean(table[["error", "noise"]] ** 2))
+
+
+printed_miss, first_miss, second_miss = map(typical_miss, readings.values())
+_, first_later, second_later = (
+    typical_miss(rows.query(LATER)) for rows in readings.values()
 )
-later = len(full.query("seed > 0 or d > 16"))
 show.text(
     f"Over d&nbsp;=&nbsp;{show.listed(shared)}, the root mean square of the misses is "
     f"**{first_miss:.1f} for reading 1** and **{second_miss:.1f} for reading 2**, where the printed recipe has "
     f"{printed_miss:.1f} and a true reading would have about 1. "
-    f"Of the {len(full)} runs, {later or 'none'} came after the readings."
+    f"The fair test is the {len(full.query(LATER))} runs of the {len(full)} that came after the readings, "
+    f"and those alone give {first_later:.1f} and {second_later:.1f}."
 )
 chapter.check(
     "either reading comes much nearer than the printed recipe",
     lambda: max(first_miss, second_miss) < printed_miss / 2,
 )
-chapter.check("the runs favour the first", lambda: first_miss < second_miss / 1.5)
+chapter.check(
+    "the runs favour the first",
+    lambda: first_miss < second_miss / 1.5 and first_later < second_later / 1.5,
+)
 excess = misses["noise"].unstack(0)
 chapter.check(
     "too much noise at every width, and most clearly at d = 32",
@@ -658,8 +677,8 @@ by_layer = means.apply(lambda noise: sl.fit_power_law(noise.index, noise).expone
 by_layer.to_frame("noise's exponent")
 
 # %% [markdown]
-# Width does next to nothing for layer 2, and ever more up to layer 10. So the two dials are not independent, and in
-# this respect layer 2 is *not* like LeNet-3's, whose noise falls with width. LeNet-3's second layer is trained to feed
+# Width does next to nothing for layer 2, ever more up to layer 10, and next to nothing again for layer 13. So the two
+# dials are not independent, and in this respect layer 2 is *not* like LeNet-3's, whose noise falls with width. LeNet-3's second layer is trained to feed
 # the outputs, and VGG-16's to feed eleven more layers.
 
 # %% tags=["remove-input"]
@@ -670,6 +689,7 @@ chapter.check(
     "next to nothing for layer 2, and ever more up to layer 10",
     lambda: abs(by_layer[2]) < 0.17 and by_layer.loc[:10].is_monotonic_decreasing,
 )
+chapter.check("next to nothing for layer 13", lambda: abs(by_layer[13]) < 0.17)
 
 # %% [markdown]
 # ## What we learnt

@@ -2,7 +2,8 @@
 # # 3 Discussion: wide or deep?
 #
 # Widening a network lowers its error at a similar rate in all three **families**, LeNet-3, VGG-5 and VGG-16, whether they are
-# measured after 2, 4 or 10 layers. The noise is another matter: it falls about twice as steeply in VGG-16 as in the two shallow families.
+# measured after 2, 4 or 10 layers. The noise is another matter: in VGG-16 it falls about twice as steeply as in VGG-5, and
+# three times as steeply as in LeNet-3.
 #
 # We set those exponents side by side, and then take up the two remarks with which
 # [Tevet et al. (2024)](../book/bibliography.md) go beyond their data: that a wide enough network reaches any error, and that
@@ -140,10 +141,14 @@ chapter.check(
 chapter.check(
     "about twice as steep, far beyond the scatter",
     lambda: (
-        1.6 < noise["ours"]["VGG-16"] / noise["ours"].iloc[:2].mean() < 2.8
+        1.6 < noise["ours"]["VGG-16"] / noise["ours"]["VGG-5"] < 2.5
         and noise["ours"]["VGG-5"] - noise["ours"]["VGG-16"]
         > 1.5 * noise["our ±"].iloc[1:].sum()
     ),
+)
+chapter.check(
+    "three times as steeply as in LeNet-3",
+    lambda: 2.6 < noise["ours"]["VGG-16"] / noise["ours"]["LeNet-3"] < 3.5,
 )
 if len(noise) < len(titles):
     chapter.leave_out("noise", "full runs of all three families, at three widths each")
@@ -171,6 +176,8 @@ chapter.check(
 # Is depth the cause? The families also differ in their kernels, their batch norms and their read-outs, and we could test only the
 # last. VGG-16's probe is held back more in a wider network, which steepens the fall. But
 # [section 2.3](2_3_vgg16.ipynb#table-vgg16-confound) takes that effect away, and most of the fall is left: VGG-16 is still the steepest.
+# Yet depth alone does not make the fall steep. Three layers deeper, at VGG-16's last layer,
+# [width hardly lowers the noise at all](2_3_vgg16.ipynb#fig-vgg16-layers).
 #
 # ## Does the error go to zero?
 #
@@ -208,11 +215,15 @@ chapter.check(
         for fit in papers_floors
     ),
 )
+chapter.check(
+    "our runs do not show it either",
+    lambda: verdicts.of(chapter, "error-to-zero-*") <= {"inconclusive", "not tested"},
+)
 
 # %% [markdown]
 # The paper's own tables allow any floor from zero to above 0.3, and the slower fall to zero fits them about as well. So they
-# do not show that any error can be reached, nor that it cannot. [The chapter on the floor](beyond_1_floor.ipynb) has the
-# whole argument.
+# do not show that any error can be reached, nor that it cannot, and neither do our runs.
+# [The chapter on the floor](beyond_1_floor.ipynb) has the whole argument.
 #
 # ## What does width cost?
 #
@@ -365,7 +376,7 @@ chapter.check(
 # - The error falls with width at a similar rate in all three families, with an exponent near −0.25.
 # - The noise falls more steeply in the deeper families, as the paper found, and most clearly in VGG-16. Its probe explains only
 #   part of that.
-# - The paper's four or five widths cannot say whether the error levels off or goes on to zero.
+# - Four or five widths, ours or the paper's, cannot say whether the error levels off or goes on to zero.
 # - The work grows with the square of the width, and only in proportion to the depth.
 #
 # The next chapters are the paper's methods, beginning with [the whole method in a hundred lines](4_0_whole_method.ipynb).

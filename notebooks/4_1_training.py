@@ -2,8 +2,8 @@
 # # 4.1–4.7 Training: how were the networks made?
 #
 # With an ordinary recipe, and with patience. The paper trains by stochastic gradient descent for 240 or 300 epochs, and our
-# **full** runs do just that, with its own settings. A tenth of the epochs costs several points of error, and hides much of
-# VGG-16's fall in noise.
+# **full** runs do just that, with its own settings. Our **short** runs, with a tenth of the epochs, cost several points of error
+# and hide much of VGG-16's fall in noise.
 #
 # This chapter gives the recipe of each family, watches two networks learn, and repeats two of the paper's controls.
 # [The whole method](4_0_whole_method.ipynb) has the same recipe as code, and [Errata and our choices](../book/choices.md)
@@ -238,7 +238,7 @@ vgg16 = paired.query("arch == 'vgg16'").drop(columns="scaled_noise")
 ax = sl.plot.scaling(vgg16.query("schedule == 'paper'"), "noise")
 sl.plot.scaling(vgg16.query("schedule == 'short'"), "noise", ax=ax)
 
-# %% [markdown] figure="fig-short-runs" alt="Noise against width on log-log axes. The line of the short runs lies above that of the full runs, and is about half as steep."
+# %% [markdown] figure="fig-short-runs" alt="Noise against width on log-log axes. The line of the short runs lies above that of the full runs, and is far less steep."
 # **VGG-16's noise at layer 10, in full and short runs.** The wider the network, the more a short run overstates its noise.
 
 # %% tags=["remove-input"]

@@ -224,7 +224,7 @@ plt.ylabel("classes in clusters, real ÷ shuffled")
 plt.legend()
 plt.show()
 
-# %% [markdown] figure="fig-chance" alt="Three rising lines, all above the dashed line of chance. LeNet-3's is the lowest, from under 1.5 to about 2, and VGG-16's the highest."
+# %% [markdown] figure="fig-chance" alt="Three rising lines, all above the dashed line of chance. LeNet-3's is the lowest, from about 1.5 to about 2, and VGG-16's the highest."
 # **How far the clusters are above chance**, from the table before.
 
 # %% tags=["remove-input"]
@@ -325,26 +325,26 @@ moved.rename(index=titles).T.map("{:.1f}%".format).rename_axis(columns=None)
 
 # %% tags=["remove-input"]
 chapter.check(
-    "the mean noise moves by under 1%, and the cluster size by 2% or so at most",
-    lambda: all(moved.abs().max().iloc[:2] < [1, 2.5]),
+    "the mean noise and cluster size move by under 1%",
+    lambda: all(moved.abs().max().iloc[:2] < 1),
 )
 chapter.check(
-    "about half or more in every family",
-    lambda: moved["filters with other clusters"].min() > 42,
+    "most of them in every family",
+    lambda: moved["filters with other clusters"].min() > 50,
 )
 chapter.check(
-    "the sizes change in a quarter or more",
-    lambda: moved["filters with other cluster sizes"].min() > 25,
+    "the sizes change in about half",
+    lambda: moved["filters with other cluster sizes"].between(35, 65).all(),
 )
 
 # %% [markdown]
-# The paper is right about the averages. The mean noise moves by under 1%, and the cluster size by 2% or so at most. It
+# The paper is right about the averages. The mean noise and the mean cluster size move by under 1%. It
 # could hardly be otherwise for the noise: the strong votes are the same in any order, and only the few in and around the
 # clusters can change sides.
 #
-# **But the number of filters that change is not negligible.** It is about half of them or more, in every
-# family. The paper's own example is narrower, a change in the clusters' *sizes*, and even that happens to a quarter of
-# the filters or more. So a list such as "can, fox, leopard, tiger" is partly an accident of the alphabet. Which part?
+# **But the number of filters that change is not negligible.** It is most of them, in every
+# family. The paper's own example is narrower, a change in the clusters' *sizes*, and even that happens to about half of
+# the filters. So a list such as "can, fox, leopard, tiger" is partly an accident of the alphabet. Which part?
 #
 # ## Clusters without an order
 #
@@ -520,7 +520,7 @@ chapter.check(
 # - The threshold is a convention. The noise falls with width at each one from 0.1 to 0.6, but its exponent depends on the choice.
 # - Clusters are above chance, and further in deeper networks. Chance alone makes many, so compare yours with `shuffled()`.
 # - The noise falls with width even when the labels are wrong. It counts strong votes, and says little about whether they are right.
-# - The order of the labels hardly moves a layer's means, but it changes the clusters of about half of the filters or more. Before you tell a story
+# - The order of the labels hardly moves a layer's means, but it changes the clusters of most filters. Before you tell a story
 #   about two classes in one cluster, check that they are twins.
 #
 # So much for white and yellow. [The next chapter](4_10_negative_elements.ipynb) is about green.

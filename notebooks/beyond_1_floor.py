@@ -98,7 +98,8 @@ for name, curve in curves.items():
     bends[name] = 100 * (curve["error"] / line - 1)
     bars = 100 * curve["error_seed_std"] / np.sqrt(curve["seeds"]) / line
     style = "s--" if name.startswith("the paper") else "o-"
-    plt.errorbar(curve.index, bends[name], bars, fmt=style, label=name)
+    colour = "C0" if name.endswith("LeNet-3") else "C1"
+    plt.errorbar(curve.index, bends[name], bars, fmt=style, color=colour, label=name)
 
 plt.axhline(0, color="grey", linewidth=1)
 plt.xscale("log")
@@ -155,7 +156,8 @@ worst = pd.DataFrame(worst).T
 worst
 
 # %% [markdown] table="table-three-laws"
-# **Each law's worst miss**, in percentage points.
+# **Each law's worst miss**, in percentage points. These fits favour the widths whose seeds scatter least, so the power law
+# is not quite the line of the figure above and of the scoreboard, which treats all widths alike.
 
 # %% tags=["remove-input"]
 bent = worst[["with a floor", "slower law"]]
@@ -196,16 +198,16 @@ floors
 
 # %% tags=["remove-input"]
 chapter.check(
-    "the best fits put the floor between 20 and 35%",
-    lambda: all(floors.floor.between(0.2, 0.35)),
+    "the best fits put the floor between 20 and 30%",
+    lambda: all(floors.floor.between(0.2, 0.3)),
 )
 chapter.check(
-    "for the paper's tables they reach down to zero",
-    lambda: all(floors.filter(like="paper", axis=0).low == 0),
+    "every interval reaches down to zero",
+    lambda: all(floors.low == 0),
 )
 
 # %% [markdown]
-# The best fits put the floor at an error of 20 to 35%. But for both of the paper's tables, the interval reaches
+# The best fits put the floor at an error of 20 to 30%. But every interval, ours or the paper's, reaches
 # down to zero. An interval has to allow for the law's own misses, and three parameters leave only one or two of the points
 # to judge those by.
 #

@@ -67,7 +67,7 @@ for title, rows in families.items():
 
 # %% [markdown]
 # They fall in every family. A slope alone does not make a power law, so we also measure the **bend**: the most by which a
-# width's mean misses the fitted line, as a share of the line's value. The noise is there for comparison.
+# width's mean misses the fitted line, in per cent of the line's value. The noise is there for comparison.
 
 # %%
 laws = {}
@@ -76,10 +76,10 @@ for title, rows in families.items():
     for y in ["negatives", "noise"]:
         law = sl.fit_scaling(rows, y)
         misses = means[y] / law(means.index) - 1
-        laws[title, y] = {"slope": law.exponent, "bend": misses.abs().max()}
+        laws[title, y] = {"slope": law.exponent, "bend": 100 * misses.abs().max()}
 
 laws = pd.DataFrame(laws).T
-laws
+laws.assign(bend=laws["bend"].map("{:.0f}%".format))
 
 # %% [markdown] table="table-negatives-laws"
 # **Power laws of the width**, fitted to the full runs.
@@ -90,16 +90,16 @@ of_noise = laws.xs("noise", level=1)
 steeper = of_negatives.slope / of_noise.slope
 chapter.check(
     "LeNet-3's stay within 25% of a power law",
-    lambda: of_negatives.bend["LeNet-3"] < 0.25,
+    lambda: of_negatives.bend["LeNet-3"] < 25,
 )
 chapter.check("a little steeper than the noise's", lambda: 1 < steeper["LeNet-3"] < 1.6)
 chapter.check(
-    "in the VGGs about twice as steep or more",
-    lambda: all(steeper[["VGG-5", "VGG-16"]] > 1.8),
+    "in the VGGs more than twice as steep",
+    lambda: all(steeper[["VGG-5", "VGG-16"]] > 2),
 )
 chapter.check(
     "VGG-16's follow no power law",
-    lambda: of_negatives.bend["VGG-16"] > max(0.4, 1.5 * of_noise.bend["VGG-16"]),
+    lambda: of_negatives.bend["VGG-16"] > max(40, 1.5 * of_noise.bend["VGG-16"]),
 )
 chapter.check(
     "each doubling takes a larger share",
@@ -116,8 +116,8 @@ chapter.check(
 
 # %% [markdown]
 # So for LeNet-3 the answer is a power law, roughly. Its negative elements stay within 25% of one,
-# whose slope is a little steeper than the noise's. In the VGGs the slope is about twice the noise's or more. But VGG-16's
-# follow no power law: each doubling of the width takes a larger share of them, and at $d = 32$ next to none are left.
+# whose slope is a little steeper than the noise's. In the VGGs the slope is more than twice the noise's. But VGG-16's
+# follow no power law, so their slope means little: each doubling of the width takes a larger share of them, and at $d = 32$ next to none are left.
 #
 # ## The noise's mirror image?
 #

@@ -274,7 +274,7 @@ right.set_xticks([4, 8, 16, 32, 64])
 right.set_xticks([], minor=True)
 plt.show()
 
-# %% [markdown] figure="fig-noise-families" alt="Two log-log plots of noise against width. On the left all three families fall. On the right, without the baseline, all lie lower: LeNet-3 is much flatter, while VGG-5 and VGG-16 fall about as steeply as before."
+# %% [markdown] figure="fig-noise-families" alt="Two log-log plots of noise against width. On the left all three families fall. On the right, without the baseline, all lie lower: LeNet-3 is much flatter, while VGG-5 and VGG-16 keep most or all of their slope."
 # **Without the baseline, LeNet-3's noise loses most of its fall with the width, while the VGGs' noise keeps falling.** On the
 # left are our full runs, and on the right their twins, which give the same answers. A mark is the mean over seeds.
 
