@@ -128,11 +128,10 @@ widths.join(paper[list(headings)].rename(columns=headings))
 sl.plot.scaling(ours, "error", paper=paper)
 
 # %% [markdown] figure="fig-vgg5-error" alt="Test error against width on log-log axes. Our points lie on the paper's, along a falling curve that flattens towards the right."
-# **Error against width** in our full runs of VGG-5, after the paper's Fig. 3(b). Each slope in the legend is over that line's
-# own widths; [below](#table-vgg5-exponents) we compare them over the same ones.
+# **Error against width** in our full runs of VGG-5, after the paper's Fig. 3(b).
 
 # %% [markdown]
-# Our errors are within about one percentage point of the paper's at every width that we ran.
+# Our errors are within half a percentage point of the paper's, at all four of its widths.
 
 # %%
 sl.plot.scaling(ours, "noise", paper=paper)
@@ -143,24 +142,23 @@ sl.plot.scaling(ours, "noise", paper=paper)
 
 # %% tags=["remove-input"]
 chapter.check(
-    "within about one percentage point",
-    lambda: (widths.error - paper.error).abs().max() < 0.0125,
+    "within half a percentage point, at all four widths",
+    lambda: all((widths.error - paper.error).abs() < 0.005),
 )
 chapter.check(
-    "the noise falls at every step, and to under half from d = 8 to 32",
+    "the noise falls at every step, and to under a third from d = 8 to 64",
     lambda: (
-        widths.noise.is_monotonic_decreasing and widths.noise[32] < widths.noise[8] / 2
+        widths.noise.is_monotonic_decreasing and widths.noise[64] < widths.noise[8] / 3
     ),
 )
 chapter.need_widths("ours")
 
 # %% [markdown]
-# The noise falls at every step, and four times the width more than halves it.
+# The noise falls at every step, and eight times the width leaves under a third of it.
 #
 # ## Is it the paper's power law?
 #
-# We ask [the same two questions](2_1_lenet3.ipynb#table-lenet3-exponents) as of LeNet-3, and begin with the slope. On a
-# curve that bends, the slope depends on where you stop, so we fit the paper's table over the widths that we ran.
+# We ask [the same two questions](2_1_lenet3.ipynb#table-lenet3-exponents) as of LeNet-3, and begin with the slope.
 
 # %%
 exponents = pd.DataFrame(columns=["ours", "low", "high"], dtype=float)
@@ -177,7 +175,7 @@ exponents
 # **VGG-5's exponents**, with the low and the high end of our 95% intervals.
 
 # %% [markdown]
-# We get the paper's exponent for the error. The noise's is near −0.6, here as in the paper, which has −0.38 for
+# We get both of the paper's exponents. The noise's is near −0.6, where the paper has −0.38 for
 # LeNet-3. That is the paper's first hint that depth makes the noise fall faster, and
 # [the discussion](3_discussion.ipynb) tests it. Now the bend.
 
@@ -192,14 +190,13 @@ bends = pd.DataFrame(bends)
 bends.map("{:+z.1%}".format, na_action="ignore").fillna("")
 
 # %% [markdown] table="table-vgg5-bend"
-# **How far each mean lies from its power law**, in our full runs and in the paper's Table 5. Each column has its own
-# line, through the widths that it has.
+# **How far each mean lies from its power law**, in our full runs and in the paper's Table 5. Each column has its own line.
 
 # %% tags=["remove-input"]
 error_bends = [bends[name].dropna() for name in ["our error", "paper's error"]]
 chapter.check(
-    "we get the paper's exponent for the error",
-    lambda: verdicts.of(chapter, "error-law-vgg5") == {"reproduced"},
+    "we get both of the paper's exponents",
+    lambda: verdicts.of(chapter, "*-law-vgg5") == {"reproduced"},
 )
 chapter.check(
     "the noise's is near -0.6", lambda: abs(exponents.ours.noise + 0.6) < 0.12
@@ -226,11 +223,8 @@ green.rename(columns={"negatives": "negative elements per filter"})
 
 # %% tags=["remove-input"]
 chapter.check(
-    "hundreds at d = 8, and about a tenth of that at d = 32",
-    lambda: (
-        green.negatives[8] > 150
-        and 0.05 < green.negatives[32] / green.negatives[8] < 0.14
-    ),
+    "over two hundred at d = 8, and a handful at d = 64",
+    lambda: green.negatives[8] > 200 and 2 < green.negatives[64] < 8,
 )
 chapter.check(
     "they fall at every step", lambda: green.negatives.is_monotonic_decreasing
@@ -241,9 +235,9 @@ chapter.check(
 )
 
 # %% [markdown]
-# They fade with width, and much faster than the noise does. At $d = 8$ a filter has about two hundred, so depth alone
-# does not remove them. At $d = 32$ about a tenth of that is left, among 10,000 elements, and so few are easily missed
-# in a picture. [Section 4.10](4_10_negative_elements.ipynb) counts the filters that have none at all.
+# They fade with width, and much faster than the noise does. At $d = 8$ a filter has over two hundred, so depth alone
+# does not remove them. At $d = 64$ a handful are left among a filter's 10,000 elements: nearly gone, but not quite.
+# [Section 4.10](4_10_negative_elements.ipynb#table-deep-negatives) counts the filters that have none at all.
 #
 # ## Try it
 #
@@ -340,6 +334,6 @@ chapter.check(
 # - The law holds with four layers. Our VGG-5s have the paper's errors, and their noise falls with an exponent near
 #   −0.6.
 # - The error bends away from a power law by a few per cent, in our runs and in the paper's.
-# - Negative elements fade quickly with width, but a thin VGG-5 has plenty.
+# - Negative elements fade quickly with width, from hundreds per filter to a handful.
 #
 # Next comes [a network that is really deep](2_3_vgg16.ipynb), in which we can watch the noise layer by layer.

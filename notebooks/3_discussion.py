@@ -104,8 +104,8 @@ draw(error, "error")
 
 # %% [markdown]
 # Every exponent is near −0.25, in our runs as in the paper's: twice the width removes about a sixth of the errors, at any of
-# the three depths. The exponents are not *equal*, since the largest gap between two families exceeds their margins. But five
-# times the layers change them little. Now the noise.
+# the three depths. The exponents are not *equal*: the two shallow families agree, and VGG-16's is steeper by more than the
+# margins. But five times the layers change them little. Now the noise.
 
 # %%
 noise = exponents("noise")
@@ -125,10 +125,13 @@ chapter.check(
     "every exponent is near −0.25, and twice the width removes about a sixth",
     lambda: ((error[["ours", "paper's"]] + 0.25).abs() < 0.08).all(axis=None),
 )
+low, high = error["ours"] - error["our ±"], error["ours"] + error["our ±"]
+shallow = ["LeNet-3", "VGG-5"]
 chapter.check(
-    "the largest gap between two families exceeds their margins",
+    "the two shallow families agree, and VGG-16's is steeper by more than the margins",
     lambda: (
-        (error["ours"] + error["our ±"]).min() < (error["ours"] - error["our ±"]).max()
+        abs(error["ours"]["LeNet-3"] - error["ours"]["VGG-5"]) < 0.02
+        and high["VGG-16"] < low[shallow].min()
     ),
 )
 chapter.check(
@@ -199,30 +202,30 @@ rows = [[fit.floor, *fit.interval] for fit in floors.values()]
 pd.DataFrame(rows, pd.MultiIndex.from_tuples(floors), columns)
 
 # %% [markdown] table="table-floors"
-# **The error's floor, if there is one**, with its 95% interval: from the paper's Tables 4 and 5, and from our full runs
-# where they cover four widths.
+# **The error's floor, if there is one**, with its 95% interval, from the paper's Tables 4 and 5 and from our full runs.
 
 # %% tags=["remove-input"]
-papers_floors = [floors[title, "paper's"] for title in ["LeNet-3", "VGG-5"]]
 chapter.check(
-    "anything from zero to above 0.3",
-    lambda: all(fit.interval[0] == 0 < fit.interval[1] - 0.3 for fit in papers_floors),
+    "all four allow anything from zero to above 0.3",
+    lambda: all(
+        fit.interval[0] == 0 < fit.interval[1] - 0.3 for fit in floors.values()
+    ),
 )
 chapter.check(
     "a slower fall to zero fits them about as well",
     lambda: all(
         fit.chi_square["slower law"] - fit.chi_square["with a floor"] < 3.84
-        for fit in papers_floors
+        for fit in floors.values()
     ),
 )
 chapter.check(
-    "our runs do not show it either",
-    lambda: verdicts.of(chapter, "error-to-zero-*") <= {"inconclusive", "not tested"},
+    "our runs show neither",
+    lambda: verdicts.of(chapter, "error-to-zero-*") == {"inconclusive"},
 )
 
 # %% [markdown]
-# The paper's own tables allow any floor from zero to above 0.3, and the slower fall to zero fits them about as well. So they
-# do not show that any error can be reached, nor that it cannot, and neither do our runs.
+# All four curves, the paper's and ours, allow any floor from zero to above 0.3, and the slower fall to zero fits them about as
+# well. So they show neither that any error can be reached, nor that it cannot.
 # [The chapter on the floor](beyond_1_floor.ipynb) has the whole argument.
 #
 # ## What does width cost?

@@ -289,10 +289,11 @@ plt.show()
 
 # %% [markdown]
 # **It takes width as well as depth.** The thinnest VGGs have hundreds of negative elements per filter, as LeNet-3 has. But widening
-# removes them quickly. The median filter of VGG-5 has only a handful from $d = 32$ on, and that of VGG-16 has none from $d = 16$ on.
-# At $d = 32$, VGG-16 is as the paper describes it: over 99% of its filters have none. Elsewhere a few filters carry the mean,
-# which lies above the median, so someone who looked at typical filters of a wide VGG-5 could well see no green. The verdicts judge
-# the claim at $d = 64$, the width of the standard networks.
+# removes them quickly. The median filter of VGG-16 has none from $d = 16$ on. At $d = 32$, VGG-16 is as the paper describes it:
+# over 99% of its filters have none.
+#
+# The verdicts judge the claim at $d = 64$, the width of the standard networks. There it holds for VGG-5's median filter, but not
+# for its whole layer. A little over half of the filters have none, and the rest bring the mean to a handful. The paper does not say which it means.
 #
 # In VGG-16 the count also depends on the probe. Here is one run, with the probe as the paper prints it and with
 # [our scaled probe](2_3_vgg16.ipynb#Batch-norm-lets-a-layer-shrink).
@@ -314,18 +315,16 @@ chapter.check(
     "the thinnest VGGs have hundreds", lambda: thinnest["mean"].between(150, 600).all()
 )
 chapter.check(
-    "VGG-5's median filter has only a handful from d = 32 on",
-    lambda: green["median"]["vgg5"].loc[32:].max() < 10,
+    "a little over half of VGG-5's filters have none at d = 64, and the mean is a handful",
+    lambda: (
+        50 < green["% with none"]["vgg5", 64] < 65 and 2 < green["mean"]["vgg5", 64] < 8
+    ),
 )
 chapter.check(
     "in VGG-16 most filters have none from d = 16 on",
     lambda: green["% with none"]["vgg16"].loc[16:].min() > 50,
 )
 chapter.check("at d = 32, over 99%", lambda: green["% with none"]["vgg16", 32] > 99)
-chapter.check(
-    "the median is below the mean, where there are any",
-    lambda: all((green["median"] < green["mean"]) | (green["mean"] == 0)),
-)
 chapter.check(
     "through the scaled probe nearly every filter has some",
     lambda: (
@@ -392,7 +391,7 @@ chapter.check("more than half", lambda: np.mean(without < 0) > 0.5)
 # - We get the paper's count: in LeNet-3 at $d = 42$, a negative element is five or six times as likely in a cluster's row.
 # - Mostly, those rows are just louder. The noise gathers there even more, and at equal loudness little of the excess is left.
 # - LeNet-3's negative elements fall with width, along with its noise.
-# - Depth alone does not remove them, since thin VGGs have hundreds per filter. They fade quickly as a VGG widens, and
-#   VGG-16 has next to none at $d = 32$.
+# - Depth alone does not remove them, since thin VGGs have hundreds per filter. They fade quickly as a VGG widens.
+#   VGG-16 has next to none at $d = 32$, and VGG-5 a handful per filter at $d = 64$.
 #
 # That was the paper's last result. [The scoreboard](scoreboard.ipynb) gathers them all.

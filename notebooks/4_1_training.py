@@ -230,7 +230,7 @@ pd.DataFrame(costs).T
 
 # %% [markdown]
 # At every width, a short run's error is several percentage points higher. The noise still falls with width in all three
-# families, and for LeNet-3 about as fast. But VGG-16's falls far more slowly:
+# families, and for LeNet-3 about as fast. But in both VGGs it falls far more slowly. Here is VGG-16:
 
 # %%
 vgg16 = paired.query("arch == 'vgg16'").drop(columns="scaled_noise")
@@ -250,7 +250,9 @@ chapter.check(
 chapter.check("the noise still falls", lambda: (cost.short < -0.1).all())
 steepness = cost.short / cost.full
 chapter.check("for LeNet-3 about as fast", lambda: 0.7 < steepness["LeNet-3"] < 1.3)
-chapter.check("for VGG-16 far more slowly", lambda: steepness["VGG-16"] < 0.6)
+chapter.check(
+    "in both VGGs far more slowly", lambda: all(steepness[["VGG-5", "VGG-16"]] < 0.6)
+)
 
 # %% [markdown]
 # So a short run is good for trying an idea, or for comparing two variants of one network. It cannot test the paper's values,

@@ -221,7 +221,7 @@ plt.gca().xaxis.set_major_formatter("{x:g}")
 plt.gca().yaxis.set_major_formatter("{x:g}")
 plt.xlabel("width d")
 plt.ylabel("classes in clusters, real ÷ shuffled")
-plt.legend()
+plt.legend(loc="upper left")
 plt.show()
 
 # %% [markdown] figure="fig-chance" alt="Three rising lines, all above the dashed line of chance. LeNet-3's is the lowest, from about 1.5 to about 2, and VGG-16's the highest."

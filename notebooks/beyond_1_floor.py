@@ -111,7 +111,7 @@ plt.ylim(top=8)
 plt.legend(ncols=2, loc="upper center", fontsize="small")
 plt.show()
 
-# %% [markdown] figure="fig-floors-paper" alt="Bowl-shaped lines, a few per cent above zero at both ends and a few per cent below it in between, with much smaller error bars."
+# %% [markdown] figure="fig-floors-paper" alt="Bowl-shaped lines, a few per cent above zero at both ends and a few per cent below it in between, with smaller error bars. Ours lie on the paper's."
 # **What a power law misses**, in full runs and in the paper's tables.
 
 # %% tags=["remove-input"]
@@ -133,14 +133,17 @@ chapter.check(
     lambda: all(chi2.sf(misfit, freedom) < 0.001),
 )
 chapter.check(
-    "far more in the paper's own tables",
-    lambda: all(misfit.filter(like="paper") > 20),
+    "our bowls lie on the paper's, to within one per cent",
+    lambda: all(
+        all((bends[f"our {name}"] - bends[f"the paper's {name}"]).abs() < 1)
+        for name in ["LeNet-3", "VGG-5"]
+    ),
 )
 
 # %% [markdown]
 # Every curve is a bowl: above the line at both ends, and below it in between. So the error falls less and less steeply. The
-# bend is only a few per cent, and a power law is a good summary of these widths. But it is more than the seeds explain in
-# our runs, and far more in the paper's own tables.
+# bend is only a few per cent, and a power law is a good summary of these widths. But it is more than the seeds explain, and
+# it repeats: our bowls lie on the paper's, to within one per cent at every width.
 #
 # ## A floor fits, and so does no floor
 #
@@ -322,6 +325,6 @@ chapter.check(
 # %% [markdown]
 # ## What we learnt
 #
-# - The errors of LeNet-3 and VGG-5 **bend** away from a power law by a few per cent, in the paper's own tables too.
+# - The errors of LeNet-3 and VGG-5 **bend** away from a power law by a few per cent, and alike in our runs and the paper's.
 # - Four or five widths **cannot tell a floor from a slower fall to zero**. A fit finds a floor even in errors that have none.
 # - So the data show neither that any error can be reached, nor that it cannot. That would take much wider networks.

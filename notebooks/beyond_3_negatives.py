@@ -94,8 +94,11 @@ chapter.check(
 )
 chapter.check("a little steeper than the noise's", lambda: 1 < steeper["LeNet-3"] < 1.6)
 chapter.check(
-    "in the VGGs more than twice as steep",
-    lambda: all(steeper[["VGG-5", "VGG-16"]] > 2),
+    "VGG-5's follow one too, about three times as steep as its noise's",
+    lambda: of_negatives.bend["VGG-5"] < 25 and round(steeper["VGG-5"]) == 3,
+)
+chapter.check(
+    "VGG-16's fall faster still", lambda: of_negatives.slope.idxmin() == "VGG-16"
 )
 chapter.check(
     "VGG-16's follow no power law",
@@ -116,8 +119,8 @@ chapter.check(
 
 # %% [markdown]
 # So for LeNet-3 the answer is a power law, roughly. Its negative elements stay within 25% of one,
-# whose slope is a little steeper than the noise's. In the VGGs the slope is more than twice the noise's. But VGG-16's
-# follow no power law, so their slope means little: each doubling of the width takes a larger share of them, and at $d = 32$ next to none are left.
+# whose slope is a little steeper than the noise's. VGG-5's follow one too, about three times as steep as its noise's. VGG-16's
+# fall faster still, but follow no power law, so their slope means little: each doubling of the width takes a larger share of them, and at $d = 32$ next to none are left.
 #
 # ## The noise's mirror image?
 #
@@ -267,6 +270,6 @@ chapter.check(
 # ## What we learnt
 #
 # - LeNet-3's negative elements fall roughly as a power of the width, and are about as many as its noise elements.
-# - The VGGs' negative elements fall far faster than their noise.
+# - The VGGs' negative elements fall far faster than their noise: VGG-5's as a power law, and VGG-16's faster than one.
 # - A filter votes against as much as it votes for. Few negative elements mean that those votes are spread thinly.
 # - Training raises both counts in LeNet-3, and lowers both in VGG-5.

@@ -101,7 +101,7 @@ chapter.check(
 chapter.check(
     "neither our runs nor the paper's can show that the error falls to zero",
     lambda: (
-        verdicts.of(chapter, "error-to-zero-*") <= {"inconclusive", "not tested"}
+        verdicts.of(chapter, "error-to-zero-*") == {"inconclusive"}
         and sl.paper.fit_floor(sl.paper.table("lenet3")).interval[1] > 0.2
         and sl.paper.fit_floor(sl.paper.table("vgg5")).interval[1] > 0.2
     ),
