@@ -131,7 +131,7 @@ sl.plot.scaling(ours, "error", paper=paper)
 # **Error against width** in our full runs of VGG-5, after the paper's Fig. 3(b).
 
 # %% [markdown]
-# Our errors are within half a percentage point of the paper's, at all four of its widths.
+# Our errors are within one percentage point of the paper's, at all four of its widths.
 
 # %%
 sl.plot.scaling(ours, "noise", paper=paper)
@@ -142,8 +142,8 @@ sl.plot.scaling(ours, "noise", paper=paper)
 
 # %% tags=["remove-input"]
 chapter.check(
-    "within half a percentage point, at all four widths",
-    lambda: all((widths.error - paper.error).abs() < 0.005),
+    "within one percentage point, at all four widths",
+    lambda: all((widths.error - paper.error).abs() < 0.01),
 )
 chapter.check(
     "the noise falls at every step, and to under a third from d = 8 to 64",

@@ -292,8 +292,9 @@ plt.show()
 # removes them quickly. The median filter of VGG-16 has none from $d = 16$ on. At $d = 32$, VGG-16 is as the paper describes it:
 # over 99% of its filters have none.
 #
-# The verdicts judge the claim at $d = 64$, the width of the standard networks. There it holds for VGG-5's median filter, but not
-# for its whole layer. A little over half of the filters have none, and the rest bring the mean to a handful. The paper does not say which it means.
+# The verdicts judge the claim at $d = 64$, the width of the standard networks. At that width, a little over half of
+# VGG-5's filters have none, and the rest bring the mean to a handful. So the claim holds narrowly for a typical filter, and fails
+# for the layer as a whole. The paper does not say which of the two it means.
 #
 # In VGG-16 the count also depends on the probe. Here is one run, with the probe as the paper prints it and with
 # [our scaled probe](2_3_vgg16.ipynb#Batch-norm-lets-a-layer-shrink).

@@ -3,7 +3,7 @@
 #
 # With an ordinary recipe, and with patience. The paper trains by stochastic gradient descent for 240 or 300 epochs, and our
 # **full** runs do just that, with its own settings. Our **short** runs, with a tenth of the epochs, cost several points of error
-# and hide much of VGG-16's fall in noise.
+# and hide much of the VGGs' fall in noise.
 #
 # This chapter gives the recipe of each family, watches two networks learn, and repeats two of the paper's controls.
 # [The whole method](4_0_whole_method.ipynb) has the same recipe as code, and [Errata and our choices](../book/choices.md)
@@ -229,8 +229,8 @@ pd.DataFrame(costs).T
 # widths where it is least and most.
 
 # %% [markdown]
-# At every width, a short run's error is several percentage points higher. The noise still falls with width in all three
-# families, and for LeNet-3 about as fast. But in both VGGs it falls far more slowly. Here is VGG-16:
+# At every width, a short run's error is several percentage points higher. LeNet-3's noise falls with width about as
+# fast as in full runs. The VGGs' falls far more slowly, and VGG-5's levels off at $d = 32$. Here is the deeper of the two:
 
 # %%
 vgg16 = paired.query("arch == 'vgg16'").drop(columns="scaled_noise")
@@ -248,6 +248,15 @@ chapter.check(
     lambda: cost.least.min() > 0.02 and cost.most.max() < 0.15,
 )
 chapter.check("the noise still falls", lambda: (cost.short < -0.1).all())
+short_vgg5 = sl.by_width(paired.query("arch == 'vgg5' and schedule == 'short'"))
+chapter.check(
+    "VGG-5's levels off at d = 32",
+    lambda: abs(short_vgg5.noise[64] / short_vgg5.noise[32] - 1) < 0.1,
+)
+chapter.check(
+    "short runs hide that the noise falls faster in deeper networks",
+    lambda: not cost.short.is_monotonic_decreasing,
+)
 steepness = cost.short / cost.full
 chapter.check("for LeNet-3 about as fast", lambda: 0.7 < steepness["LeNet-3"] < 1.3)
 chapter.check(
@@ -256,7 +265,7 @@ chapter.check(
 
 # %% [markdown]
 # So a short run is good for trying an idea, or for comparing two variants of one network. It cannot test the paper's values,
-# and it hides most of the paper's finding that the noise falls faster in deeper networks.
+# and it hides the paper's finding that the noise falls faster in deeper networks.
 #
 # ## Two controls
 #
@@ -378,7 +387,7 @@ chapter.check(
 #
 # - The recipe is plain: gradient descent with momentum and weight decay, a staircase of learning rates, mirrors and shifts.
 # - As its error falls in training, our VGG-5's noise falls too, but our LeNet-3's rises.
-# - Short runs have several points more error, and hide much of VGG-16's fall in noise. Only full runs test the paper's values.
+# - Short runs have several points more error, and hide much of the VGGs' fall in noise. Only full runs test the paper's values.
 # - In our two controls, output biases move the mean error by under a point, and validation and test errors are as close.
 #
 # [The next chapter](4_8_raw_data.ipynb) lists what the recipe gave, run by run.

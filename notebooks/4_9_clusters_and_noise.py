@@ -333,7 +333,7 @@ chapter.check(
     lambda: moved["filters with other clusters"].min() > 50,
 )
 chapter.check(
-    "the sizes change in about half",
+    "the sizes change in over a third",
     lambda: moved["filters with other cluster sizes"].between(35, 65).all(),
 )
 
@@ -343,7 +343,7 @@ chapter.check(
 # clusters can change sides.
 #
 # **But the number of filters that change is not negligible.** It is most of them, in every
-# family. The paper's own example is narrower, a change in the clusters' *sizes*, and even that happens to about half of
+# family. The paper's own example is narrower, a change in the clusters' *sizes*, and even that happens to over a third of
 # the filters. So a list such as "can, fox, leopard, tiger" is partly an accident of the alphabet. Which part?
 #
 # ## Clusters without an order

@@ -315,12 +315,12 @@ guesses
 
 # %% tags=["remove-input"]
 chapter.check(
-    "too hopeful every time, by more than a point",
-    lambda: all(guesses["measured"] - guesses["power law"] > 0.01),
+    "too hopeful every time, by over two points",
+    lambda: all(guesses["measured"] - guesses["power law"] > 0.02),
 )
 
 # %% [markdown]
-# The power law is too hopeful every time, by more than a percentage point, and that is only one step beyond its data.
+# The power law is too hopeful every time, by over two percentage points, and that is only one step beyond its data.
 
 # %% [markdown]
 # ## What we learnt

@@ -4,7 +4,7 @@
 # A **negative element** is a filter's strong vote *against* an output: an element of its field matrix at or below −0.3. The
 # paper notes that they become fewer as LeNet-3 widens, and leaves open by what law.
 #
-# In LeNet-3 they fall roughly as a power law, almost in step with the noise. In the VGGs they fall far faster. Yet the votes
+# In LeNet-3 they fall as a power law, almost in step with the noise. In the VGGs they fall far faster. Yet the votes
 # against never go away: they only spread too thinly to be counted.
 
 # %%
@@ -89,13 +89,13 @@ of_negatives = laws.xs("negatives", level=1)
 of_noise = laws.xs("noise", level=1)
 steeper = of_negatives.slope / of_noise.slope
 chapter.check(
-    "LeNet-3's stay within 25% of a power law",
-    lambda: of_negatives.bend["LeNet-3"] < 25,
+    "LeNet-3's stay within about a tenth of a power law",
+    lambda: of_negatives.bend["LeNet-3"] < 13,
 )
 chapter.check("a little steeper than the noise's", lambda: 1 < steeper["LeNet-3"] < 1.6)
 chapter.check(
     "VGG-5's follow one too, about three times as steep as its noise's",
-    lambda: of_negatives.bend["VGG-5"] < 25 and round(steeper["VGG-5"]) == 3,
+    lambda: of_negatives.bend["VGG-5"] < 13 and round(steeper["VGG-5"]) == 3,
 )
 chapter.check(
     "VGG-16's fall faster still", lambda: of_negatives.slope.idxmin() == "VGG-16"
@@ -118,7 +118,7 @@ chapter.check(
 )
 
 # %% [markdown]
-# So for LeNet-3 the answer is a power law, roughly. Its negative elements stay within 25% of one,
+# So for LeNet-3 the answer is a power law. Its negative elements stay within about a tenth of one,
 # whose slope is a little steeper than the noise's. VGG-5's follow one too, about three times as steep as its noise's. VGG-16's
 # fall faster still, but follow no power law, so their slope means little: each doubling of the width takes a larger share of them, and at $d = 32$ next to none are left.
 #
@@ -269,7 +269,7 @@ chapter.check(
 #
 # ## What we learnt
 #
-# - LeNet-3's negative elements fall roughly as a power of the width, and are about as many as its noise elements.
+# - LeNet-3's negative elements fall as a power of the width, and are about as many as its noise elements.
 # - The VGGs' negative elements fall far faster than their noise: VGG-5's as a power law, and VGG-16's faster than one.
 # - A filter votes against as much as it votes for. Few negative elements mean that those votes are spread thinly.
 # - Training raises both counts in LeNet-3, and lowers both in VGG-5.
